@@ -1,0 +1,1 @@
+"""Amazon SP-API notifications in, a trustworthy copy of every listing out."""

@@ -1,0 +1,1 @@
+"""A thin, paced client for the Selling Partner API."""

@@ -1,0 +1,1 @@
+"""The `spapi-inbox` command."""

@@ -1,0 +1,1 @@
+"""The stack on this machine: an AWS emulator and an SP-API simulator."""

@@ -1,0 +1,1 @@
+"""The reconciler: does the due work of one lane."""

@@ -1,0 +1,1 @@
+"""The table and the bucket: one module for each kind of row."""

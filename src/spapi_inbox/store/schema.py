@@ -1,0 +1,29 @@
+"""The table's shape, shared by the code that uses it and the stack that creates it."""
+
+FORMAT = 1
+
+# Every key, of the table and of both indexes, is a string.
+PARTITION_KEY = "pk"
+SORT_KEY = "sk"
+EXPIRES = "expires"
+
+# Sparse. Pending work by lane, priority and time. Projects keys only.
+DUE_INDEX = "due"
+DUE_PARTITION_KEY = "due_pk"
+DUE_SORT_KEY = "due_sk"
+
+# Sparse. Named lists of rows: the inbox by time, holds, failed work, listings that are not buyable.
+LIST_INDEX = "list"
+LIST_PARTITION_KEY = "list_pk"
+LIST_SORT_KEY = "list_sk"
+LIST_ATTRIBUTES = ("seller_id", "type")
+
+# The stream hands the publisher only rows whose `announce` attribute has one of these values.
+ANNOUNCE = "announce"
+ANNOUNCED = ("listing", "notification", "feed", "sweep")
+
+# Prefixes in the bucket. The first three hold what is too large for an item.
+INBOX_PREFIX = "inbox/"  # expires with the inbox
+HOLDS_PREFIX = "holds/"
+SELLERS_PREFIX = "sellers/"  # listings, feed results and reports
+UNPUBLISHED_PREFIX = "aws/lambda/"  # where Lambda's own failure destination writes
