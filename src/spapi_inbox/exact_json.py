@@ -47,7 +47,7 @@ def _write(value: Any) -> str:
     if isinstance(value, dict):
         members = [f"{encode_basestring(key)}:{_write(item)}" for key, item in value.items()]
         return "{" + ",".join(members) + "}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return "[" + ",".join([_write(item) for item in value]) + "]"
     return value.literal if isinstance(value, Number) else json.dumps(value)
 

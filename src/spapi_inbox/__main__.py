@@ -1,0 +1,5 @@
+"""`python -m spapi_inbox`."""
+
+from spapi_inbox.cli.main import main
+
+main()

@@ -1,0 +1,82 @@
+"""The `spapi-inbox` command.
+
+Every command's module is imported here, so each imports what is slow inside its functions.
+"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from spapi_inbox.cli import explain
+from spapi_inbox.cli.failures import describe_failure
+from spapi_inbox.cli.options import DEFAULT_CONFIG, DEFAULT_STACK, read_options
+from spapi_inbox.cli.output import print_error
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            message = describe_failure(error)
+            if message is None:
+                raise
+            print_error(message)
+            raise typer.Exit(1) from None
+        finally:
+            # Typer ends quietly on a closed pipe, but only if it is noticed before exit.
+            sys.stdout.flush()
+
+
+# Rich's help is slow to import, and its tracebacks can show variables that hold secrets.
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(explain.explain)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"spapi-inbox {version('spapi-inbox')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    context: typer.Context,
+    stack: Annotated[
+        str | None,
+        typer.Option(
+            envvar="SPAPI_INBOX_STACK",
+            metavar="NAME",
+            help=f"The deployed stack. Default: the settings' stack_name, else {DEFAULT_STACK}.",
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=f"The settings. Default: ./{DEFAULT_CONFIG} if present."),
+    ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Amazon SP-API notifications in, a trustworthy copy of every listing out."""
+    context.obj = read_options(stack, config, may_create=context.invoked_subcommand == "setup")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # SKUs come in any script, whatever the locale.
+    app(prog_name="spapi-inbox")

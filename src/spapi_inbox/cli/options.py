@@ -1,0 +1,36 @@
+"""The options before the command's name. A command gets them with `global_options(context)`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import typer
+
+if TYPE_CHECKING:
+    from spapi_inbox.settings import Settings
+
+DEFAULT_CONFIG = Path("spapi-inbox.toml")
+DEFAULT_STACK = "spapi-inbox"
+
+
+@dataclass(frozen=True)
+class GlobalOptions:
+    stack: str
+    config: Path  # where the settings file is, or would be
+    settings: "Settings | None"  # None when there is no file
+
+
+def global_options(context: typer.Context) -> GlobalOptions:
+    return cast(GlobalOptions, context.obj)
+
+
+def read_options(stack: str | None, config: Path | None, *, may_create: bool) -> GlobalOptions:
+    """A file that was asked for by name must exist, unless the command is about to write it."""
+    path = config or DEFAULT_CONFIG
+    if not path.exists() and (config is None or may_create):
+        return GlobalOptions(stack or DEFAULT_STACK, path, None)
+
+    from spapi_inbox.settings import load_settings
+
+    settings = load_settings(path)
+    return GlobalOptions(stack or settings.stack_name, path, settings)
