@@ -1,0 +1,99 @@
+"""Faults put between a caller and the simulator's honest answers."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spapi_inbox.local.simulator.listings import bad_page_token, no_such_sku
+from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS
+from spapi_inbox.local.simulator.wire import Call, Response, answer, error
+from spapi_inbox.marketplaces import MARKETPLACES
+
+_LISTINGS_KINDS = ("not_found", "other_sku", "other_marketplace")
+KINDS = (*_LISTINGS_KINDS, "bad_page_token", "timeout", "drop", "not_json", "empty")
+_OUTSIDE_SP_API = ("token", "download")
+_CODES = {
+    400: "InvalidInput",
+    403: "Unauthorized",
+    404: "NOT_FOUND",
+    429: "QuotaExceeded",
+    503: "ServiceUnavailable",
+}
+
+
+@dataclass(eq=False)
+class Fault:
+    """A standing fault; see `Simulator.inject`. As a context manager it clears itself."""
+
+    kind: int | str
+    operation: str | None = None
+    seller: str | None = None
+    sku: str | None = None
+    times: int | None = None
+    probability: float = 1.0
+    hits: int = 0
+
+    def clear(self) -> None:
+        self.times = 0
+
+    def __enter__(self) -> "Fault":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    @property
+    def spent(self) -> bool:
+        return self.times is not None and self.hits >= self.times
+
+    def strikes(self, call: Call, chance: random.Random) -> bool:
+        return (
+            not self.spent
+            and self.operation in (None, call.operation)
+            and (self.operation is not None or call.operation not in _OUTSIDE_SP_API)
+            and self.seller in (None, call.seller_id)
+            and (self.sku is None or self.sku in call.skus)
+            and (self.kind not in _LISTINGS_KINDS or call.operation in LISTINGS_OPERATIONS)
+            and (self.kind != "bad_page_token" or "pageToken" in call.query)
+            and (self.probability >= 1 or chance.random() < self.probability)
+        )
+
+    def respond(self, call: Call, honest: Callable[[], Response]) -> Response:
+        self.hits += 1
+        match self.kind:
+            case int(status) if call.operation == "token":
+                return answer({"error": "server_error", "error_description": "Injected"}, status)
+            case int(status):
+                return error(status, _CODES.get(status, "InternalFailure"), "Injected fault.")
+            case "drop":
+                raise ConnectionResetError("The simulator dropped the connection.")
+            case "timeout":
+                honest()
+                raise TimeoutError("The simulator's answer never arrived.")
+            case "not_json":
+                return Response(200, {"Content-Type": "text/html"}, b"<html>Bad gateway</html>")
+            case "empty":
+                return answer({})
+            case "bad_page_token":
+                return bad_page_token().response
+        response = honest()
+        return self._falsify(call, response) if response.status == 200 else response
+
+    def _falsify(self, call: Call, response: Response) -> Response:
+        body = response.json()
+        items = body.get("items", [body])
+        struck = [item for item in items if self.sku in (None, item["sku"])]
+        if self.kind == "not_found":
+            if "sku" in call.path:
+                return response._replace(status=404, body=no_such_sku(call).response.body)
+            kept = [item for item in items if item not in struck]
+            body = {"numberOfResults": len(kept), "items": kept}
+        asked = call.values("marketplaceIds")
+        other = next(id_ for id_ in MARKETPLACES if id_ not in asked)
+        for item in struck:
+            if self.kind == "other_sku":
+                item["sku"] += "-OTHER"
+            elif self.kind == "other_marketplace":
+                text = answer(item).body.replace(asked[0].encode(), other.encode())
+                item.update(response._replace(body=text).json())
+        return response._replace(body=answer(body).body)
