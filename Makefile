@@ -1,0 +1,55 @@
+# Needs Python 3.11 or later, Node.js and make. All else goes into .tools, .venv and node_modules.
+
+PYTHON ?= python3
+# Unless PYTHON is given, .venv takes the version that Lambda runs, where that is installed.
+PREFERRED := $(if $(filter file,$(origin PYTHON)),3.13,.tools/bin/python)
+UV_VERSION := 0.14.0
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+export UV_PYTHON_DOWNLOADS := never
+
+.PHONY: install demo test lint format bench
+
+install: .venv/.installed node_modules/.package-lock.json
+
+demo: install
+	@$(BIN)/spapi-inbox demo
+
+# cfn-lint and cdk-nag run within pytest, on every shape of the stack: tests/infra/test_linters.py.
+test: lint
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: install
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	  { echo "Python 3.11 or later is needed. Name it: make install PYTHON=python3.13" >&2; exit 1; }
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+
+# PYENV_VERSION lets the shim of an installed but unselected pyenv version run.
+.venv/pyvenv.cfg: | $(UV)
+	$(UV) venv --quiet --allow-existing --python \
+	  "$$(PYENV_VERSION=3.13 $(UV) python find --system $(PREFERRED) 2>/dev/null || \
+	     echo .tools/bin/python)"
+
+.venv/.installed: pyproject.toml uv.lock | .venv/pyvenv.cfg $(UV)
+	$(UV) sync --quiet --locked --all-extras
+	@touch $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	@command -v npm >/dev/null || \
+	  { echo "Node.js is not on the PATH, and CDK needs it. Get it at https://nodejs.org" >&2; exit 1; }
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error

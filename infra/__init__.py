@@ -1,0 +1,1 @@
+"""The CDK constructs. They import one another relatively: `spapi_inbox.cdk` loads them too."""

@@ -1,0 +1,135 @@
+"""The zip that all four functions run, built without Docker from the lock file's wheels."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from uv import find_uv_bin
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.project import PACKAGE, ROOT, cached
+
+PYTHON = "3.13"
+
+# botocore describes some 400 services. The roles allow calls to these and no others.
+SERVICES = ("dynamodb", "events", "s3", "secretsmanager", "sqs", "stepfunctions")
+
+_NOT_FOR_LAMBDA = {"cli", "console", "local", "cdk.py", "project.py", "_project"}
+_ZIP = "bundle.zip"
+
+
+class Target(StrEnum):
+    """Where the bundle will run. pydantic-core is compiled, so a bundle fits one of them only."""
+
+    ARM64 = "arm64"  # AWS
+    X86_64 = "x86_64"  # Lambda's container image on an Intel or AMD machine
+    HOST = "host"  # the emulator, which runs functions with this very interpreter
+
+
+_PLATFORMS = {Target.ARM64: "aarch64-manylinux_2_34", Target.X86_64: "x86_64-manylinux_2_34"}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    has_bytecode: bool
+
+
+def build_bundle(target: Target) -> Bundle:
+    """Build the bundle, or find it in the cache. The same sources give the same bytes."""
+    compiler = _compiler(target)
+    libraries = _libraries(target, compiler)
+    sources = _sources()
+
+    def build(folder: Path) -> None:
+        shutil.copy(libraries / _ZIP, folder)
+        with TemporaryDirectory() as tree:
+            for name, content in sources.items():
+                file = Path(tree, name)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+            _pack(Path(tree), folder / _ZIP, compiler)
+
+    inputs = [libraries.name.encode(), *map(str.encode, sources), *sources.values()]
+    return Bundle(cached("bundles", inputs, build) / _ZIP, has_bytecode=compiler is not None)
+
+
+def _sources() -> dict[str, bytes]:
+    files = {file.relative_to(ROOT): file for file in (ROOT / "functions").glob("*.py")}
+    for file in PACKAGE.rglob("*.py"):
+        if file.relative_to(PACKAGE).parts[0] not in _NOT_FOR_LAMBDA:
+            files[file.relative_to(PACKAGE.parent)] = file
+    return {name.as_posix(): files[name].read_bytes() for name in sorted(files)}
+
+
+def _libraries(target: Target, compiler: str | None) -> Path:
+    requirements = _uv(
+        "export", "--project", str(ROOT), "--frozen", "--only-group", "lambda", "--no-header"
+    )
+    options = ["--require-hashes", "--no-deps", "--only-binary", ":all:"]
+    if target is not Target.HOST:
+        options += ["--python-platform", _PLATFORMS[target], "--python-version", PYTHON]
+
+    def build(folder: Path) -> None:
+        with TemporaryDirectory() as tree:
+            _uv("pip", "install", "--target", tree, *options, "-r", "-", stdin=requirements)
+            _prune(Path(tree))
+            _pack(Path(tree), folder / _ZIP, compiler)
+
+    inputs = [requirements, target, sys.version, str(compiler), Path(__file__).read_text("utf-8")]
+    return cached("libraries", map(str.encode, inputs), build)
+
+
+def _prune(tree: Path) -> None:
+    for models in (tree / "botocore" / "data", tree / "boto3" / "data"):
+        for service in models.iterdir():
+            if service.is_dir() and service.name not in SERVICES:
+                shutil.rmtree(service)
+    # Scripts name the interpreter that installed them, and RECORD holds their hashes.
+    shutil.rmtree(tree / "bin", ignore_errors=True)
+    for record in tree.glob("*.dist-info/RECORD"):
+        record.unlink()
+
+
+def _pack(tree: Path, archive: Path, compiler: str | None) -> None:
+    if compiler:
+        # Lambda cannot write bytecode, and a zip's dates would void the usual, dated kind.
+        options = ["-q", "--invalidation-mode", "unchecked-hash", "-s", str(tree)]
+        _run("Compiling the functions", [compiler, "-I", "-m", "compileall", *options, str(tree)])
+    with ZipFile(archive, "a") as zipped:
+        for file in sorted(tree.rglob("*")):
+            if file.is_file():
+                entry = ZipInfo(file.relative_to(tree).as_posix())
+                entry.external_attr = 0o100644 << 16
+                zipped.writestr(entry, file.read_bytes(), ZIP_DEFLATED)
+
+
+def _compiler(target: Target) -> str | None:
+    """An installed interpreter whose bytecode the target can load. None is ever downloaded."""
+    if target is Target.HOST or sys.version.startswith(f"{PYTHON}."):
+        return sys.executable
+    # Unlike `uv python find`, `list` steps over an interpreter that does not start.
+    listing = ["python", "list", f"cpython@{PYTHON}", "--only-installed", "--output-format=json"]
+    found = json.loads(_run("Looking for Python", [find_uv_bin(), *listing]))
+    return str(found[0]["path"]) if found else None
+
+
+def _uv(*arguments: str, stdin: str = "") -> str:
+    command = [find_uv_bin(), *arguments, "--python", sys.executable, "--color", "never"]
+    return _run("Fetching the functions' libraries", command, stdin)
+
+
+def _run(step: str, command: list[str], stdin: str = "") -> str:
+    # pyenv's shim for a version runs only while that version is selected.
+    variables = os.environ | {"PYENV_VERSION": PYTHON}
+    done = subprocess.run(command, input=stdin, env=variables, capture_output=True, text=True)
+    if done.returncode:
+        raise Problem(f"{step} failed: {' '.join((done.stderr or done.stdout).split())}")
+    return done.stdout

@@ -1,0 +1,186 @@
+"""The four functions: what triggers each, and exactly what each may do."""
+
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from aws_cdk import Annotations, ArnFormat, Aws, Duration, Stack
+from aws_cdk import aws_events as events
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from constructs import Construct
+
+from spapi_inbox.environment import Environment, seller_secrets_prefix
+from spapi_inbox.settings import Settings
+from spapi_inbox.store import schema
+
+from .bundle import PYTHON, Target, build_bundle
+from .intake import Intake
+from .logs import log_group
+from .storage import Storage
+
+
+class Functions(Construct):
+    """None reserves concurrency: a new account has too little for that to deploy."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        settings: Settings,
+        environment: Environment,
+        target: Target,
+        intake: Intake,
+        storage: Storage,
+        bus: events.IEventBus,
+    ) -> None:
+        super().__init__(scope, id)
+        bundle = build_bundle(target)
+        if not bundle.has_bytecode:
+            Annotations.of(self).add_warning_v2(
+                "spapi-inbox:no-bytecode",
+                f"Python {PYTHON} is not installed here, so the functions carry no bytecode and "
+                f"start more slowly. Install it (uv python install {PYTHON}) and deploy again.",
+            )
+        self._code = lambda_.Code.from_asset(str(bundle.path))
+        self._target = target
+        self._settings = settings
+        self._environment = environment
+        self._storage = storage
+
+        self.ingest = self._ingest(intake)
+        self.reconcile = self._reconcile()
+        self.schedule = self._schedule(intake)
+        self.publish = self._publish(bus)
+
+    def _ingest(self, intake: Intake) -> lambda_.Function:
+        function = self._function("ingest", seconds=30, megabytes=512)
+        self._allow_work(function)
+        oversized = self._storage.objects(schema.INBOX_PREFIX, schema.HOLDS_PREFIX)
+        _allow(function, "s3", ["PutObject"], oversized)
+        _allow(
+            function,
+            "sqs",
+            ["ReceiveMessage", "DeleteMessage", "GetQueueAttributes", "ChangeMessageVisibility"],
+            [intake.queue.queue_arn],
+        )
+        # An existing queue's key is unknown. Through SQS, this role reaches only that queue.
+        key = "*" if self._settings.existing_queue_arn else intake.key.key_arn
+        through_sqs = {"StringEquals": {"kms:ViaService": f"sqs.{Aws.REGION}.amazonaws.com"}}
+        _allow(function, "kms", ["Decrypt"], [key], through_sqs)
+        function.add_event_source_mapping(
+            "Queue",
+            event_source_arn=intake.queue.queue_arn,
+            batch_size=10,  # A larger batch needs a window, which delays a quiet queue.
+            report_batch_item_failures=True,
+            max_concurrency=self._settings.max_ingest_concurrency,
+        )
+        return function
+
+    def _reconcile(self) -> lambda_.Function:
+        function = self._function("reconcile", seconds=60, megabytes=1024)
+        self._allow_work(function)
+        _allow(function, "dynamodb", ["DeleteItem"], [self._storage.table.table_arn])
+        oversized = self._storage.objects(schema.SELLERS_PREFIX)
+        _allow(function, "s3", ["GetObject", "PutObject"], oversized)
+        refresh_tokens = Stack.of(self).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=f"{seller_secrets_prefix(self._environment.name)}*",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        secrets = [self._environment.application_secret, refresh_tokens]
+        _allow(function, "secretsmanager", ["GetSecretValue"], secrets)
+        return function
+
+    def _schedule(self, intake: Intake) -> lambda_.Function:
+        function = self._function("schedule", seconds=50, megabytes=256)
+        self._allow_work(function)
+        queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
+        _allow(function, "sqs", ["GetQueueAttributes"], queues)
+        unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
+        _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
+        return function
+
+    def _publish(self, bus: events.IEventBus) -> lambda_.Function:
+        function = self._function("publish", seconds=60, megabytes=256)
+        table, bucket = self._storage.table, self._storage.bucket
+        stream = str(table.table_stream_arn)
+        _allow(function, "events", ["PutEvents"], [bus.event_bus_arn])
+        _allow(function, "dynamodb", ["BatchWriteItem"], [table.table_arn])
+        reading = ["DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"]
+        _allow(function, "dynamodb", reading, [stream])
+        oversized = self._storage.objects(schema.INBOX_PREFIX, schema.SELLERS_PREFIX)
+        _allow(function, "s3", ["GetObject"], oversized)
+        # Lambda writes to the failure destination with this role, and lists the bucket first.
+        _allow(function, "s3", ["PutObject"], self._storage.objects(schema.UNPUBLISHED_PREFIX))
+        _allow(function, "s3", ["ListBucket"], [bucket.bucket_arn])
+
+        announced = {
+            "eventName": ["INSERT", "MODIFY"],
+            "dynamodb": {"NewImage": {schema.ANNOUNCE: {"S": list(schema.ANNOUNCED)}}},
+        }
+        mapping = function.add_event_source_mapping(
+            "Stream",
+            event_source_arn=stream,
+            starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+            filters=[lambda_.FilterCriteria.filter(announced)],
+            batch_size=100,
+            report_batch_item_failures=True,
+            bisect_batch_on_error=True,
+            # A failing record blocks its shard, and is gone from the stream after 24 hours.
+            retry_attempts=10,
+            max_record_age=Duration.hours(6),
+        )
+        # Only an S3 destination keeps the record itself. CDK's would grant the whole bucket.
+        cast(lambda_.CfnEventSourceMapping, mapping.node.default_child).add_property_override(
+            "DestinationConfig.OnFailure.Destination", bucket.bucket_arn
+        )
+        return function
+
+    def _function(self, name: str, *, seconds: int, megabytes: int) -> lambda_.Function:
+        id = name.title()
+        logs = log_group(self, f"{id}Logs", self._settings)
+        intel = self._target is Target.X86_64
+        function = lambda_.Function(
+            self,
+            id,
+            description=f"{self._environment.name}: {name}",
+            runtime=lambda_.Runtime(f"python{PYTHON}", lambda_.RuntimeFamily.PYTHON),
+            architecture=lambda_.Architecture.X86_64 if intel else lambda_.Architecture.ARM_64,
+            code=self._code,
+            handler=f"functions.{name}.handler",
+            timeout=Duration.seconds(seconds),
+            memory_size=megabytes,
+            environment={"POWERTOOLS_SERVICE_NAME": "spapi-inbox", **self._environment.variables()},
+            log_group=logs,
+            # CDK's default role may write to every log group in the account.
+            role=iam.Role(
+                self, f"{id}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")
+            ),
+        )
+        _allow(function, "logs", ["CreateLogStream", "PutLogEvents"], [logs.log_group_arn])
+        return function
+
+    def _allow_work(self, function: lambda_.Function) -> None:
+        """Read and mark work, and wake a lane. A transaction needs only its items' actions."""
+        table = self._storage.table.table_arn
+        _allow(function, "dynamodb", ["GetItem", "BatchGetItem", "PutItem", "UpdateItem"], [table])
+        _allow(function, "dynamodb", ["Query"], [table, *self._storage.index_arns])
+        _allow(function, "states", ["StartExecution"], [self._environment.state_machine_arn])
+
+
+def _allow(
+    function: lambda_.Function,
+    service: str,
+    actions: Sequence[str],
+    resources: Sequence[str],
+    conditions: Mapping[str, object] | None = None,
+) -> None:
+    function.add_to_role_policy(
+        iam.PolicyStatement(
+            actions=[f"{service}:{action}" for action in actions],
+            resources=resources,
+            conditions=conditions,
+        )
+    )

@@ -1,0 +1,103 @@
+"""The whole pipeline as one construct."""
+
+from aws_cdk import CfnOutput
+from aws_cdk import aws_events as events
+from aws_cdk import aws_secretsmanager as secretsmanager
+from constructs import Construct
+
+from spapi_inbox.environment import Environment
+from spapi_inbox.settings import Settings
+
+from .bundle import Target
+from .functions import Functions
+from .intake import Intake
+from .kept import record_kept
+from .storage import Storage
+from .workflow import Workflow, state_machine_arn
+
+
+class SpapiInbox(Construct):
+    """Receives SP-API notifications, keeps a copy of every listing, and publishes to `bus`.
+
+    Resources are named for `settings.stack_name`, so deployments with different names can share an
+    account. A stack holds at most one, because commands find it by the stack's outputs.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        settings: Settings,
+        target: Target = Target.ARM64,
+        amazon_endpoint: str = Environment.amazon_endpoint,
+        token_url: str = Environment.token_url,
+    ) -> None:
+        super().__init__(scope, id)
+        name = settings.stack_name
+        self.settings = settings
+        self.intake = Intake(self, "Intake", settings=settings)
+        self.storage = Storage(self, "Storage", settings=settings)
+        self.bus = events.EventBus(self, "Bus", event_bus_name=name)
+        # The template gives it no value, so no deploy can overwrite what `credentials set` stored.
+        self.application_secret = secretsmanager.CfnSecret(
+            self, "ApplicationSecret", description=f"SP-API client id and secret of {name}"
+        )
+        environment = Environment(
+            settings=settings.model_dump_json(exclude_defaults=True),
+            name=name,
+            table=self.storage.table.table_name,
+            bucket=self.storage.bucket.bucket_name,
+            queue_url=self.intake.queue.queue_url,
+            dlq_url=self.intake.dlq.queue_url,
+            rule_dlq_url=self.intake.rule_dlq.queue_url,
+            bus=self.bus.event_bus_name,
+            state_machine_arn=state_machine_arn(self, settings),
+            application_secret=self.application_secret.ref,
+            amazon_endpoint=amazon_endpoint,
+            token_url=token_url,
+        )
+        self.functions = Functions(
+            self,
+            "Functions",
+            settings=settings,
+            environment=environment,
+            target=target,
+            intake=self.intake,
+            storage=self.storage,
+            bus=self.bus,
+        )
+        self.workflow = Workflow(
+            self,
+            "Workflow",
+            settings=settings,
+            reconcile=self.functions.reconcile,
+            schedule=self.functions.schedule,
+        )
+        record_kept(self, f"/{name}/kept")
+        for key, value in self._outputs().items():
+            CfnOutput(self, f"{key}Output", key=key, value=value)
+
+    def _outputs(self) -> dict[str, str]:
+        outputs = {
+            "IngestFunction": self.functions.ingest.function_name,
+            "ReconcileFunction": self.functions.reconcile.function_name,
+            "ScheduleFunction": self.functions.schedule.function_name,
+            "PublishFunction": self.functions.publish.function_name,
+            "QueueArn": self.intake.queue.queue_arn,
+            "QueueUrl": self.intake.queue.queue_url,
+            "DlqArn": self.intake.dlq.queue_arn,
+            "KeyArn": self.intake.key.key_arn,
+            "TableName": self.storage.table.table_name,
+            "BusName": self.bus.event_bus_name,
+            "ScheduleName": self.workflow.schedule.ref,
+        }
+        if rule := self.intake.partner_rule:
+            return outputs | {
+                "PartnerBusName": str(self.settings.partner_event_source),
+                "PartnerRuleArn": rule.attr_arn,
+            }
+        return outputs | {
+            "PartnerSourceMissing": "Notifications that Amazon sends only through EventBridge "
+            "cannot arrive yet. Run spapi-inbox setup to set partner_event_source, then deploy."
+        }

@@ -1,0 +1,129 @@
+"""The real stack, deployed to the emulator by the real `cdk deploy`."""
+
+import fcntl
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import botocore.session
+from botocore.config import Config
+
+from spapi_inbox.environment import Environment
+from spapi_inbox.errors import Problem
+from spapi_inbox.local.emulator import REGION, emulator
+from spapi_inbox.local.toolkit import cdk, write_project
+from spapi_inbox.settings import Settings
+from spapi_inbox.store import schema
+
+PLACEHOLDER_CREDENTIALS = {"client_id": "local-client-id", "client_secret": "local-client-secret"}
+
+_QUALIFIER = "hnb659fds"  # CDK's default
+_BOOTSTRAP_VERSION = "30"
+
+
+@contextmanager
+def local_stack(
+    directory: Path,
+    settings: Settings,
+    amazon_endpoint: str,
+    token_url: str,
+    *,
+    credentials: Mapping[str, str] = PLACEHOLDER_CREDENTIALS,
+) -> Iterator[dict[str, str]]:
+    """Deploy to a new emulator, and yield the variables that point commands and SDKs at it.
+
+    The application secret holds `credentials`. `directory/cdk` is the CDK project, for further
+    `toolkit.cdk` commands. Nothing that was deployed or stored survives the block.
+    """
+    require_tools()
+    project = directory / "cdk"
+    # A new emulator has no queue or bus of the user's, so the stack makes its own.
+    settings = settings.model_copy(
+        update={"existing_queue_arn": None, "existing_partner_bus": False}
+    )
+    context = {
+        "settings": settings.model_dump_json(exclude_defaults=True),
+        "target": "host",
+        "amazon_endpoint": amazon_endpoint,
+        "token_url": token_url,
+    }
+    with _claimed(directory), emulator(directory) as aws:
+        shutil.rmtree(project / "cdk.out", ignore_errors=True)
+        write_project(project, context)
+        _bootstrap(aws)
+        cdk(project, aws, "deploy", "--method=direct", "--require-approval=never")
+        _finish(aws, settings.stack_name, credentials)
+        yield aws | {"SPAPI_INBOX_STACK": settings.stack_name}
+
+
+def require_tools() -> None:
+    if not all(find_spec(name) for name in ("ministack", "aws_cdk", "uv")):
+        raise Problem(
+            "The local stack needs the `local` extra. In a clone of spapi-inbox, run "
+            "`pip install '.[local]'` or `make install`."
+        )
+    if not shutil.which("node"):
+        raise Problem("Node.js is not on the PATH, and CDK needs it. Get it at https://nodejs.org")
+
+
+def client(aws: Mapping[str, str], service: str) -> Any:
+    """A client of the emulator, whatever profile or keys this process has."""
+    unconfigured = {
+        "profile": (None, None, None, None),
+        "config_file": (None, None, aws["AWS_CONFIG_FILE"], None),
+    }
+    return botocore.session.Session(unconfigured).create_client(
+        service,
+        region_name=REGION,
+        endpoint_url=aws["AWS_ENDPOINT_URL"],
+        aws_access_key_id=aws["AWS_ACCESS_KEY_ID"],
+        aws_secret_access_key=aws["AWS_SECRET_ACCESS_KEY"],
+        config=Config(proxies={}),
+    )
+
+
+def outputs(aws: Mapping[str, str], stack_name: str) -> dict[str, str]:
+    [stack] = client(aws, "cloudformation").describe_stacks(StackName=stack_name)["Stacks"]
+    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+
+
+@contextmanager
+def _claimed(directory: Path) -> Iterator[None]:
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock = (directory / "lock").open("a")
+    except OSError as error:
+        raise Problem(f"Cannot use {directory} as a folder: {error.strerror}.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Problem(f"A local stack is already running in {directory}.") from None
+        yield
+
+
+def _bootstrap(aws: Mapping[str, str]) -> None:
+    """Make the two things that a deploy here needs of `cdk bootstrap`, which takes 8 seconds."""
+    account = client(aws, "sts").get_caller_identity()["Account"]
+    client(aws, "s3").create_bucket(Bucket=f"cdk-{_QUALIFIER}-assets-{account}-{REGION}")
+    client(aws, "ssm").put_parameter(
+        Name=f"/cdk-bootstrap/{_QUALIFIER}/version", Type="String", Value=_BOOTSTRAP_VERSION
+    )
+
+
+def _finish(aws: Mapping[str, str], stack_name: str, credentials: Mapping[str, str]) -> None:
+    function = outputs(aws, stack_name)["ReconcileFunction"]
+    configuration = client(aws, "lambda").get_function_configuration(FunctionName=function)
+    environment = Environment.read(configuration["Environment"]["Variables"])
+    # The emulator's CloudFormation drops this property.
+    client(aws, "dynamodb").update_time_to_live(
+        TableName=environment.table,
+        TimeToLiveSpecification={"Enabled": True, "AttributeName": schema.EXPIRES},
+    )
+    client(aws, "secretsmanager").put_secret_value(
+        SecretId=environment.application_secret, SecretString=json.dumps(dict(credentials))
+    )
