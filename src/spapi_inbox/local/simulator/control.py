@@ -146,7 +146,7 @@ class Simulator(Gateway):
             catalogue.drop_indexes()
             for age, sku in enumerate(names, start):
                 drawn = size if isinstance(size, int) else self._chance.randint(*size)
-                usual = {"size": drawn, "updated_at": newest - age}
+                usual: Json = {"size": drawn, "updated_at": newest - age}
                 self.create(seller, marketplace, sku, lag=0, **(usual | fields))
             return names
 
