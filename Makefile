@@ -46,7 +46,8 @@ $(UV):
 	     echo .tools/bin/python)"
 
 .venv/.installed: pyproject.toml uv.lock | .venv/pyvenv.cfg $(UV)
-	$(UV) sync --quiet --locked --all-extras
+	$(UV) sync --quiet --locked --all-extras --compile-bytecode
+	$(BIN)/python -m compileall -q src
 	@touch $@
 
 node_modules/.package-lock.json: package.json package-lock.json

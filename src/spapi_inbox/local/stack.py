@@ -1,7 +1,6 @@
 """The real stack, deployed to the emulator by the real `cdk deploy`."""
 
 import fcntl
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,8 +17,10 @@ from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
+from spapi_inbox.store.secrets import Credentials, Secrets
 
-PLACEHOLDER_CREDENTIALS = {"client_id": "local-client-id", "client_secret": "local-client-secret"}
+ENV_FILE = "env"
+PLACEHOLDER_CREDENTIALS = Credentials("local-client-id", "local-client-secret")
 
 _QUALIFIER = "hnb659fds"  # CDK's default
 _BOOTSTRAP_VERSION = "30"
@@ -32,7 +33,7 @@ def local_stack(
     amazon_endpoint: str,
     token_url: str,
     *,
-    credentials: Mapping[str, str] = PLACEHOLDER_CREDENTIALS,
+    credentials: Credentials = PLACEHOLDER_CREDENTIALS,
 ) -> Iterator[dict[str, str]]:
     """Deploy to a new emulator, and yield the variables that point commands and SDKs at it.
 
@@ -103,6 +104,7 @@ def _claimed(directory: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Problem(f"A local stack is already running in {directory}.") from None
+        (directory / ENV_FILE).unlink(missing_ok=True)  # One that a killed run left is stale.
         yield
 
 
@@ -115,7 +117,7 @@ def _bootstrap(aws: Mapping[str, str]) -> None:
     )
 
 
-def _finish(aws: Mapping[str, str], stack_name: str, credentials: Mapping[str, str]) -> None:
+def _finish(aws: Mapping[str, str], stack_name: str, credentials: Credentials) -> None:
     function = outputs(aws, stack_name)["ReconcileFunction"]
     configuration = client(aws, "lambda").get_function_configuration(FunctionName=function)
     environment = Environment.read(configuration["Environment"]["Variables"])
@@ -124,6 +126,4 @@ def _finish(aws: Mapping[str, str], stack_name: str, credentials: Mapping[str, s
         TableName=environment.table,
         TimeToLiveSpecification={"Enabled": True, "AttributeName": schema.EXPIRES},
     )
-    client(aws, "secretsmanager").put_secret_value(
-        SecretId=environment.application_secret, SecretString=json.dumps(dict(credentials))
-    )
+    Secrets(lambda: client(aws, "secretsmanager"), environment).set_credentials(credentials)

@@ -33,6 +33,7 @@ def cdk(folder: Path, aws: Mapping[str, str], *arguments: str) -> None:
         "CDK_HOME": str(folder / "home"),  # It caches which account a key belongs to.
         "CDK_DISABLE_CLI_TELEMETRY": "true",
         "CDK_DISABLE_VERSION_CHECK": "true",
+        "CDK_VALIDATION": "false",  # It takes 4 seconds, and the template tests run it.
     }
     command = ["node", str(_program()), *arguments, "--no-notices", "--no-color"]
     log = folder / f"{arguments[0]}.log"

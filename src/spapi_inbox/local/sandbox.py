@@ -1,0 +1,76 @@
+"""The local stack together with an Amazon to read: the simulator, or a server of the user's."""
+
+import ipaddress
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.local.simulator import Simulator, serve
+from spapi_inbox.local.simulator.subscriptions import partner_source
+from spapi_inbox.local.stack import client, local_stack, outputs
+from spapi_inbox.settings import Settings
+from spapi_inbox.store.secrets import Credentials
+
+TOKEN_PATH = "/auth/o2/token"
+
+_ACCOUNT = "000000000000"  # the emulator's
+
+
+def default_settings() -> Settings:
+    """Trust the simulator's application, on both channels."""
+    application = Simulator().application_id
+    return Settings(
+        application_ids=(application,), partner_event_source=partner_source(_ACCOUNT, application)
+    )
+
+
+@contextmanager
+def simulated_stack(
+    directory: Path, settings: Settings, amazon: Simulator
+) -> Iterator[dict[str, str]]:
+    """A local stack that reads `amazon`, has its credentials, and gets what it sends."""
+    credentials = Credentials(amazon.client_id, amazon.client_secret)
+    with (
+        serve(amazon) as url,
+        local_stack(
+            directory, settings, url + "/{region}", url + TOKEN_PATH, credentials=credentials
+        ) as variables,
+    ):
+        # The emulator delivers no partner events, so both channels go straight to the queue.
+        sqs, queue = client(variables, "sqs"), outputs(variables, settings.stack_name)["QueueUrl"]
+        amazon.sink = lambda sent: sqs.send_message(QueueUrl=queue, MessageBody=json.dumps(sent))
+        try:
+            yield variables
+        finally:
+            amazon.sink = None
+
+
+def stack_reading(
+    directory: Path, settings: Settings, amazon_url: str
+) -> AbstractContextManager[dict[str, str]]:
+    """A local stack that takes the server at `amazon_url` for Amazon, in every region."""
+    if not _is_loopback(amazon_url):
+        raise Problem(
+            "The URL for Amazon must be on this machine, such as http://127.0.0.1:8080, "
+            "with no user, query or fragment."
+        )
+    url = amazon_url.rstrip("/")
+    return local_stack(directory, settings, url, url + TOKEN_PATH)
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        return (
+            parts.scheme in ("http", "https")
+            and parts.port != 0
+            and url.isprintable()
+            and not set(url) & set("@?#\\ ")
+            and (host == "localhost" or ipaddress.ip_address(host).is_loopback)
+        )
+    except ValueError:
+        return False
