@@ -92,6 +92,8 @@ class SubscriptionSetting(BaseModel):
     @classmethod
     def _check_cel(cls, expression: str | None) -> str | None:
         code = _CEL_STRING.sub("S", expression or "")
+        if stray := re.search(r"[^\x00-\x7f]", code):
+            raise ValueError(f"has {stray[0]!r} outside quotes. Use plain spaces and quotes")
         if re.search("[\"']", code) or any(code.count(a) != code.count(b) for a, b in ("()", "[]")):
             raise ValueError("has a quote or a bracket that is not closed. Close it")
         if re.search(r"(?<![=!<>])=(?!=)", code):

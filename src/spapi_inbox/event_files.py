@@ -14,6 +14,7 @@ from spapi_inbox.normalise import MAX_DEPTH
 
 # Joining files leaves their byte order marks between values.
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")
+_TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,6 @@ def read_messages(path: Path) -> Iterator[SavedMessage]:
         raise Problem(f"{file}, line {error.lineno}, column {error.colno}: {error.msg}.") from None
     except RecursionError:
         raise Problem(f"{file}, line {line}: {_TOO_DEEP}.") from None
-
-
-_TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 
 
 def _read_text(path: Path, file: str) -> str:
@@ -88,6 +86,8 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
         value, end = exact_json.DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
         cause = re.sub(r"( starting)? at$", "", error.msg)
+        if text.startswith(("```", "//", "/*", "#"), error.pos):
+            cause = "Remove this comment or Markdown fence"
         raise json.JSONDecodeError(f"not JSON: {cause}", text, error.pos) from None
     except ValueError as error:
         raise json.JSONDecodeError(f"not JSON: {error}", text, start) from None

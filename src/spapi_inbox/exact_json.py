@@ -49,7 +49,9 @@ def _write(value: Any) -> str:
         return "{" + ",".join(members) + "}"
     if isinstance(value, list | tuple):
         return "[" + ",".join([_write(item) for item in value]) + "]"
-    return value.literal if isinstance(value, Number) else json.dumps(value)
+    if isinstance(value, Number):
+        return value.literal
+    return str(value) if type(value) is int else json.dumps(value)
 
 
 def _write_canonical(value: Any) -> str:

@@ -104,4 +104,4 @@ def _keep_colliding(members: list[tuple[str, str, Any]]) -> dict[str, Any]:
     kept: dict[str, Any] = {}
     for key, name, item in sorted(members, key=lambda member: (member[0] != member[1], member[0])):
         kept[key if name in kept else name] = item
-    return kept
+    return dict(sorted(kept.items()))

@@ -148,6 +148,16 @@ class Settings(BaseModel):
     def desired_subscriptions(self) -> tuple[DesiredSubscription, ...]:
         return resolve(self.subscriptions)
 
+    @field_validator("subscriptions", mode="before")
+    @classmethod
+    def _catch_keys_below_a_heading(cls, entries: object) -> object:
+        """In TOML, a line added at the end of the file belongs to the last table."""
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            for key in (name, *(entry if isinstance(entry, dict) else ())):
+                if key in cls.model_fields:
+                    raise ValueError(f"{key} is not a subscription. Move it above the [headings]")
+        return entries
+
     @field_validator("datasets")
     @classmethod
     def _check_datasets(cls, datasets: tuple[str, ...]) -> tuple[str, ...]:
@@ -222,7 +232,8 @@ def load_settings(path: Path) -> Settings:
     except UnicodeError:
         raise Problem(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Problem(f"{path} is not valid TOML: {error}.") from None
+        hint = "Look there for missing or curly quotes, a no-break space, or text that is no key."
+        raise Problem(f"{path} is not valid TOML: {error}. {hint}") from None
     except ValidationError as error:
         raise Problem(f"{path}: {describe_mistakes(error)}") from None
 
@@ -249,11 +260,9 @@ _CAUSES = {
 def _describe(mistake: Mapping[str, Any]) -> str:
     place = mistake["loc"]
     cause = _CAUSES.get(mistake["type"]) or re.sub(
-        "^Input should", "must", mistake["msg"].removeprefix("Value error, ")
+        "^(Input|String|Tuple) should", "must", mistake["msg"].removeprefix("Value error, ")
     )
-    if len(place) > 1 and place[0] == "subscriptions" and place[-1] in Settings.model_fields:
-        cause = "is not about subscriptions. Move it above the first [table] heading"
-    elif mistake["type"] == "extra_forbidden":
+    if mistake["type"] == "extra_forbidden":
         model = Settings if len(place) == 1 else SubscriptionSetting
         cause = f"unknown key. {suggest(place[-1], model.model_fields)}"
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from spapi_inbox.cli import explain
+from spapi_inbox.cli import explain, local
 from spapi_inbox.cli.failures import describe_failure
 from spapi_inbox.cli.options import DEFAULT_CONFIG, DEFAULT_STACK, read_options
 from spapi_inbox.cli.output import print_error
@@ -42,6 +42,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(explain.explain)
+app.add_typer(local.app, name="local")
 
 
 def _print_version(wanted: bool) -> None:
