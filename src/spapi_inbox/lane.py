@@ -1,0 +1,55 @@
+"""A lane: one seller in one SP-API region. The unit of credentials, quota, lease and pause."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+# Each time a lane is added again its revisions start this much higher, so that a consumer never
+# takes a new event for an old one, and a ticket from before the erasure matches nothing.
+REVISIONS_PER_REGISTRATION = 10**9
+
+
+class Status(StrEnum):
+    """What the operator last asked for."""
+
+    ACTIVE = "active"
+    PAUSED = "paused"
+    REMOVED = "removed"
+
+
+class Fault(StrEnum):
+    """Why a lane has paused itself. It probes slowly and resumes alone."""
+
+    APPLICATION = "application"  # the client id or secret is wrong or has expired
+    TOKEN = "token"  # the seller's refresh token is missing or revoked
+    ROLE = "role"  # the token may not read this seller's listings
+    OUTAGE = "outage"  # Amazon is not answering
+
+
+def lane_id(seller_id: str, region: str) -> str:
+    return f"{seller_id}/{region}"
+
+
+def seller_of(lane: str) -> str:
+    return lane.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Lane:
+    seller_id: str
+    region: str
+    marketplace_ids: tuple[str, ...]
+    status: Status
+    added_at: float
+    first_revision: int = 0
+    fault: Fault | None = None
+    fault_detail: str | None = None
+    resume_at: float = 0  # with a fault: when the next probe is due
+    pace: str = "{}"  # what the last worker learned about Amazon's quota
+    deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
+
+    @property
+    def id(self) -> str:
+        return lane_id(self.seller_id, self.region)
+
+    def may_run(self, now: float) -> bool:
+        return self.status is Status.ACTIVE and now >= self.resume_at

@@ -1,0 +1,48 @@
+"""A row's body: text kept whole and compressed, in the row if it is small, else in the bucket."""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.store.table import Row
+
+# Well under the item limit: a write is billed by the kilobyte, and an object is not.
+MAX_INLINE_BYTES = 64 * 1024
+
+
+class Bodies:
+    def __init__(self, s3: Callable[[], Any], bucket: str) -> None:
+        self._s3 = s3  # most invocations never need the client, so it is built on first use
+        self._bucket = bucket
+
+    def pack(self, text: str, prefix: str) -> Row:
+        """The attributes that hold `text`. An object is stored before any row points at it."""
+        body = zlib.compress(text.encode())
+        if len(body) <= MAX_INLINE_BYTES:
+            return {"body": body}
+        # Named by content and never overwritten: the stream needs a listing's old body too.
+        name = prefix + hashlib.sha256(body).hexdigest()
+        self._s3().put_object(Bucket=self._bucket, Key=name, Body=body)
+        return {"body_object": name}
+
+    def unpack(self, row: Row) -> str:
+        if "body" in row:
+            body = row["body"]
+        else:
+            body = self._s3().get_object(Bucket=self._bucket, Key=row["body_object"])["Body"].read()
+        return zlib.decompress(body).decode()
+
+    def erase(self, prefix: str) -> None:
+        """Delete every version of every object under a prefix."""
+        s3 = self._s3()
+        pages = s3.get_paginator("list_object_versions").paginate(
+            Bucket=self._bucket, Prefix=prefix
+        )
+        for page in pages:
+            versions = page.get("Versions", []) + page.get("DeleteMarkers", [])
+            if objects := [{"Key": v["Key"], "VersionId": v["VersionId"]} for v in versions]:
+                reply = s3.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
+                for error in reply.get("Errors", []):
+                    raise Problem(f"Could not erase {error['Key']}: {error['Message']}")

@@ -1,0 +1,90 @@
+"""The inbox: the record of accepted notifications, and Powertools' idempotency record too."""
+
+import heapq
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import itemgetter
+
+from spapi_inbox.clock import DAY, iso
+from spapi_inbox.notification import Notification, restore
+from spapi_inbox.store import schema
+from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.table import ABSENT, Key, Row, Table, Write, listed_as, shard
+from spapi_inbox.work import Kind, WorkKey
+
+SHARDS = 4
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: Key
+    notification: Notification
+    seller_id: str | None  # as named, or as resolved by the subscription
+    received_at: float
+    work: tuple[WorkKey, ...]  # what it marked
+
+
+class InboxStore:
+    def __init__(self, table: Table, bodies: Bodies, retention_days: int) -> None:
+        self._table = table
+        self._bodies = bodies
+        self._retention = retention_days * DAY
+
+    def put(
+        self,
+        identity: str,
+        notification: Notification,
+        seller_id: str | None,
+        work: list[WorkKey],
+        now: float,
+    ) -> Write:
+        """The write that fails if this identity has been recorded before."""
+        row = {
+            "type": notification.type,
+            "seller_id": seller_id,
+            "content": notification.content_digest,
+            "channel": notification.channel,
+            "subscription_id": notification.subscription_id,
+            "application_id": notification.application_id,
+            "publish_time": notification.publish_time,
+            "received_at": round(now, 3),
+            "work": json.dumps(work, separators=(",", ":")) if work else None,
+            schema.ANNOUNCE: "notification" if notification.action == "note" else None,
+            schema.EXPIRES: int(now + self._retention),
+            **listed_as(f"inbox#{shard(identity, SHARDS)}", iso(now)),
+            **self._bodies.pack(notification.text, f"{schema.INBOX_PREFIX}{seller_id or '-'}/"),
+        }
+        return Write(Key(f"inbox#{notification.id}", identity), row, condition=ABSENT)
+
+    def find(self, notification_id: str) -> list[Entry]:
+        """Usually one entry. An id is unique only within an application and a subscription."""
+        return list(map(self.entry, self._table.query(f"inbox#{notification_id}")))
+
+    def index(
+        self, since: float | None = None, until: float | None = None, page: int = 1000
+    ) -> Iterator[Row]:
+        """Index entries, newest first: keys, `type`, `seller_id`, and the time as `list_sk`."""
+        first, last = (iso(moment) if moment else "" for moment in (since, until))
+        shards = [
+            self._table.listed(
+                f"inbox#{number}", first=first, last=last, descending=True, page=page
+            )
+            for number in range(SHARDS)
+        ]
+        return heapq.merge(*shards, key=itemgetter(schema.LIST_SORT_KEY), reverse=True)
+
+    def entry(self, row: Row) -> Entry:
+        notification_id = row["pk"].removeprefix("inbox#")
+        return Entry(
+            key=Key.of(row),
+            notification=restore(
+                self._bodies.unpack(row), channel=row["channel"], id=notification_id
+            ),
+            seller_id=row.get("seller_id"),
+            received_at=row["received_at"],
+            work=tuple(
+                WorkKey(lane, Kind(kind), marketplace_id, name)
+                for lane, kind, marketplace_id, name in json.loads(row.get("work", "[]"))
+            ),
+        )

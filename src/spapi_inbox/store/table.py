@@ -1,0 +1,278 @@
+"""DynamoDB for flat rows: encoding, paging, and the retries that botocore leaves to its caller."""
+
+import random
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from botocore.exceptions import ClientError
+
+from spapi_inbox.clock import Clock
+from spapi_inbox.errors import Problem
+from spapi_inbox.store import schema
+
+T = TypeVar("T")
+Row = dict[str, Any]  # values are str, int, float, bool or bytes; None is left out
+
+ATTEMPTS = 7
+FIRST_BACKOFF = 0.02
+# Reasons for a cancelled transaction, or errors of a plain write, that say "try again".
+CONTENTION = {
+    "TransactionConflict",
+    "TransactionConflictException",
+    "ThrottlingError",
+    "ProvisionedThroughputExceeded",
+    "RequestLimitExceeded",
+}
+INDEX_KEYS = {
+    None: (schema.PARTITION_KEY, schema.SORT_KEY),
+    schema.DUE_INDEX: (schema.DUE_PARTITION_KEY, schema.DUE_SORT_KEY),
+    schema.LIST_INDEX: (schema.LIST_PARTITION_KEY, schema.LIST_SORT_KEY),
+}
+ABSENT = "attribute_not_exists(#pk)"
+PRESENT = "attribute_exists(#pk)"
+
+
+class Key(NamedTuple):
+    pk: str
+    sk: str = "-"
+
+    @classmethod
+    def of(cls, row: Row) -> "Key":
+        return cls(row["pk"], row["sk"])
+
+
+FORMAT_KEY = Key("format")
+
+
+@dataclass(frozen=True)
+class Write:
+    """A put (`row`), an update (`update`) or, with neither, a delete.
+
+    In expressions, `#name` is the attribute `name` and `:name` is `values["name"]`.
+    """
+
+    key: Key
+    row: Row | None = None
+    update: str | None = None
+    condition: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A condition failed and nothing was written. `row` is what stood there, if anything."""
+
+    row: Row
+
+
+class Table:
+    def __init__(self, client: Any, name: str, clock: Clock, rng: random.Random) -> None:
+        self._client = client
+        self._name = name
+        self._clock = clock
+        self._rng = rng
+        self._format_checked = False
+
+    def get(self, key: Key) -> Row | None:
+        reply = self._call("get_item", TableName=self._name, **_key(key), ConsistentRead=True)
+        return decode(reply["Item"]) if "Item" in reply else None
+
+    def get_many(self, keys: Iterable[Key]) -> dict[Key, Row]:
+        """Consistent reads. Keys with no row are left out."""
+        rows = {}
+        for chunk in chunks(dict.fromkeys(keys), 100):
+            request = {"Keys": [encode(key._asdict()) for key in chunk], "ConsistentRead": True}
+            for reply in self._batch("batch_get_item", request, "UnprocessedKeys"):
+                for row in map(decode, reply["Responses"].get(self._name, [])):
+                    rows[Key.of(row)] = row
+        return rows
+
+    def query(
+        self,
+        partition: str,
+        *,
+        index: str | None = None,
+        prefix: str = "",
+        first: str = "",
+        last: str = "",
+        descending: bool = False,
+        page: int = 1000,
+    ) -> Iterator[Row]:
+        """Rows in sort-key order, a page at a time: by `prefix`, or from `first` to `last`."""
+        partition_key, sort_key = INDEX_KEYS[index]
+        condition = f"#{partition_key} = :partition"
+        if prefix:
+            condition += f" AND begins_with(#{sort_key}, :prefix)"
+        elif first and last:
+            condition += f" AND #{sort_key} BETWEEN :first AND :last"
+        elif first or last:
+            condition += f" AND #{sort_key} {'>= :first' if first else '<= :last'}"
+        values = {"partition": partition, "prefix": prefix, "first": first, "last": last}
+        request = {
+            "TableName": self._name,
+            "ScanIndexForward": not descending,
+            "Limit": page,
+            **({"IndexName": index} if index else {"ConsistentRead": True}),
+            **_expressions({"KeyConditionExpression": condition}, values),
+        }
+        while True:
+            reply = self._call("query", **request)
+            yield from map(decode, reply["Items"])
+            if "LastEvaluatedKey" not in reply:
+                return
+            request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+    def listed(self, name: str, **options: Any) -> Iterator[Row]:
+        """The entries of a named list. They lag the table and hold little more than keys."""
+        return self.query(name, index=schema.LIST_INDEX, **options)
+
+    def count_listed(self, name: str, most: int) -> int:
+        return sum(1 for _ in islice(self.listed(name, page=most), most))
+
+    def follow(self, entries: Iterable[Row], page: int = 100) -> Iterator[Row]:
+        """The rows that index entries point at, in order, less those that are gone."""
+        for keys in chunks(map(Key.of, entries), page):
+            rows = self.get_many(keys)
+            yield from (rows[key] for key in keys if key in rows)
+
+    def write(self, *writes: Write) -> Refused | None:
+        """Write all or nothing. Several writes are one transaction."""
+        if len(writes) == 1:
+            action, request = self._request(writes[0])
+            reply = self._attempt(f"{action.lower()}_item", **request)
+        else:
+            items = [dict([self._request(write)]) for write in writes]
+            reply = self._attempt("transact_write_items", TransactItems=items)
+        return reply if isinstance(reply, Refused) else None
+
+    def update(self, write: Write) -> Row | Refused:
+        """Write one update and return the row that it leaves."""
+        reply = self._attempt("update_item", **self._request(write)[1], ReturnValues="ALL_NEW")
+        return reply if isinstance(reply, Refused) else decode(reply["Attributes"])
+
+    def write_many(self, writes: Iterable[Write]) -> int:
+        """Unconditional puts and deletes of distinct keys, in no order. Returns how many."""
+        count = 0
+        for chunk in chunks(writes, 25):
+            requests = [
+                {"DeleteRequest": _key(write.key)}
+                if write.row is None
+                else {"PutRequest": {"Item": encode(write.row | write.key._asdict())}}
+                for write in chunk
+            ]
+            self._batch("batch_write_item", requests, "UnprocessedItems")
+            count += len(chunk)
+        return count
+
+    def stamp_format(self) -> None:
+        self.write(Write(FORMAT_KEY, {"format": schema.FORMAT}, condition=ABSENT))
+
+    def _request(self, write: Write) -> tuple[str, dict[str, Any]]:
+        expressions = {"UpdateExpression": write.update, "ConditionExpression": write.condition}
+        request = {"TableName": self._name, **_expressions(expressions, write.values)}
+        if write.condition:
+            request["ReturnValuesOnConditionCheckFailure"] = "ALL_OLD"
+        if write.row is not None:
+            return "Put", request | {"Item": encode(write.row | write.key._asdict())}
+        return "Update" if write.update else "Delete", request | _key(write.key)
+
+    def _attempt(self, operation: str, **request: Any) -> Any:
+        """Only a failed condition is an answer. Contention is retried; the rest is raised."""
+        attempt = 0
+        while True:
+            try:
+                return self._call(operation, **request)
+            except ClientError as error:
+                reasons = error.response.get("CancellationReasons") or [
+                    error.response["Error"] | {"Item": error.response.get("Item", {})}
+                ]
+                for reason in reasons:
+                    if reason.get("Code", "").startswith("ConditionalCheckFailed"):
+                        return Refused(decode(reason.get("Item", {})))
+                attempt += 1
+                if attempt == ATTEMPTS or CONTENTION.isdisjoint(r.get("Code") for r in reasons):
+                    raise
+            self._back_off(attempt)
+
+    def _batch(self, operation: str, request: Any, unprocessed: str) -> list[Any]:
+        """DynamoDB does at least one item of a batch or raises, so this ends."""
+        replies = [self._call(operation, RequestItems={self._name: request})]
+        while rest := replies[-1].get(unprocessed):
+            self._back_off(min(len(replies), ATTEMPTS))
+            replies.append(self._call(operation, RequestItems=rest))
+        return replies
+
+    def _back_off(self, attempt: int) -> None:
+        self._clock.sleep(self._rng.uniform(0, FIRST_BACKOFF * 2 ** (attempt - 1)))
+
+    def _call(self, operation: str, **request: Any) -> Any:
+        if not self._format_checked:
+            self._check_format()
+        return getattr(self._client, operation)(**request)
+
+    def _check_format(self) -> None:
+        reply = self._client.get_item(TableName=self._name, **_key(FORMAT_KEY))
+        found = decode(reply.get("Item", {})).get("format", schema.FORMAT)
+        if found > schema.FORMAT:
+            raise Problem(
+                f"Table {self._name} has format {found}, and this release reads up to format "
+                f"{schema.FORMAT}. Upgrade spapi-inbox."
+            )
+        self._format_checked = True
+
+
+def listed_as(name: str, order: str) -> Row:
+    """The attributes that put a row in a named list."""
+    return {schema.LIST_PARTITION_KEY: name, schema.LIST_SORT_KEY: order}
+
+
+def shard(text: str, shards: int) -> int:
+    return zlib.crc32(text.encode()) % shards
+
+
+def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def encode(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _encode(value) for name, value in row.items() if value is not None}
+
+
+def decode(item: Mapping[str, Any]) -> Row:
+    return {name: _decode(value) for name, value in item.items()}
+
+
+def _encode(value: str | bytes | float) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"S": str(value)}
+    if isinstance(value, bytes):
+        return {"B": value}
+    return {"BOOL": value} if isinstance(value, bool) else {"N": repr(value)}
+
+
+def _decode(typed: Mapping[str, Any]) -> Any:
+    ((kind, value),) = typed.items()
+    if kind != "N":
+        return value
+    return float(value) if "." in value else int(value)
+
+
+def _key(key: Key) -> dict[str, Any]:
+    return {"Key": encode(key._asdict())}
+
+
+def _expressions(expressions: Mapping[str, str | None], values: Mapping[str, Any]) -> Row:
+    """DynamoDB refuses names and values that no expression uses, so send just those in use."""
+    request: Row = {name: text for name, text in expressions.items() if text}
+    text = " ".join(request.values())
+    if names := re.findall(r"#(\w+)", text):
+        request["ExpressionAttributeNames"] = {f"#{name}": name for name in names}
+    if used := re.findall(r":(\w+)", text):
+        request["ExpressionAttributeValues"] = encode({f":{name}": values[name] for name in used})
+    return request
