@@ -1,0 +1,39 @@
+"""What can go wrong with a call, classed by what the caller does about it."""
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.lane import Fault
+
+
+class Throttled(Problem):
+    """There is no quota until `until`. Wait; it costs no attempt."""
+
+    def __init__(self, operation: str, until: float) -> None:
+        super().__init__(f"Amazon's quota for {operation} is used up. Try again shortly.")
+        self.until = until
+
+
+class LaneFault(Problem):
+    """No call for this lane will work. Pause it; it costs no attempt."""
+
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+
+
+class CallFailed(Problem):
+    """This call gave no usable answer. `status` is None if it gave none at all."""
+
+    def __init__(self, message: str, status: int | None = None, code: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+    @property
+    def permanent(self) -> bool:
+        """Whether Amazon refused the request itself, so that repeating it is unlikely to help."""
+        return self.status is not None and 400 <= self.status < 500
+
+    @property
+    def not_found(self) -> bool:
+        """Amazon's own "no such thing", unlike the 404 of a proxy or an unknown path."""
+        return self.status == 404 and self.code.replace("_", "").lower() == "notfound"

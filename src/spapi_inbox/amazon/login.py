@@ -1,0 +1,94 @@
+"""Login with Amazon: access tokens, cached in memory only."""
+
+import threading
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+from spapi_inbox.amazon.errors import CallFailed, LaneFault
+from spapi_inbox.amazon.transport import Transport, send
+from spapi_inbox.clock import HOUR, Clock
+from spapi_inbox.lane import Fault
+from spapi_inbox.store.secrets import Credentials
+
+RENEW_AFTER = 0.9  # of a token's life
+GRANTLESS = {"grant_type": "client_credentials", "scope": "sellingpartnerapi::notifications"}
+FORM = {"content-type": "application/x-www-form-urlencoded"}
+
+
+class Login:
+    """A seller's access token or, with no `refresh_token`, the application's own.
+
+    The secrets are read again for each new token, so rotating them needs no deploy.
+    """
+
+    def __init__(
+        self,
+        transport: Transport,
+        url: str,
+        clock: Clock,
+        credentials: Callable[[], Credentials | None],
+        refresh_token: Callable[[], str | None] | None = None,
+    ) -> None:
+        self._transport = transport
+        self._url = url
+        self._clock = clock
+        self._credentials = credentials
+        self._refresh_token = refresh_token
+        self._lock = threading.RLock()
+        self._token = ""
+        self._renew_at = 0.0
+
+    def token(self) -> str:
+        with self._lock:
+            now = self._clock.now()
+            if now >= self._renew_at:
+                self._token, life = self._request()
+                self._renew_at = now + life * RENEW_AFTER
+            return self._token
+
+    def forget(self, token: str) -> None:
+        """Amazon refused this token. Threads that shared it cause one renewal between them."""
+        with self._lock:
+            if token == self._token:
+                self._renew_at = 0
+
+    def _request(self) -> tuple[str, float]:
+        credentials = self._credentials()
+        if credentials is None:
+            raise LaneFault(
+                Fault.APPLICATION,
+                "The application's credentials are not set. Run `spapi-inbox credentials set`.",
+            )
+        form = {"client_id": credentials.client_id, "client_secret": credentials.client_secret}
+        body = urlencode(form | self._grant()).encode()
+        try:
+            response = send(self._transport, "Login with Amazon", "POST", self._url, FORM, body)
+        except CallFailed as failure:
+            raise LaneFault(Fault.OUTAGE, f"{failure}.") from None
+        # Nothing of the reply is quoted in an error: it may echo what we sent.
+        match response.json():
+            case {"access_token": str(token), **rest} if response.status == 200:
+                life = rest.get("expires_in")
+                return token, life if isinstance(life, int | float) else HOUR
+            case {"error": "invalid_client"}:
+                raise LaneFault(
+                    Fault.APPLICATION,
+                    "Amazon refuses the application's client id or secret (invalid_client). "
+                    "Run `spapi-inbox credentials set`.",
+                )
+            case {"error": "invalid_grant" | "unauthorized_client" as code}:
+                raise LaneFault(
+                    Fault.TOKEN,
+                    f"Amazon refuses the seller's refresh token ({code}). "
+                    "Get a new one and run `spapi-inbox sellers add`.",
+                )
+        raise LaneFault(Fault.OUTAGE, f"Login with Amazon gave no token (HTTP {response.status}).")
+
+    def _grant(self) -> dict[str, str]:
+        if self._refresh_token is None:
+            return GRANTLESS
+        if token := self._refresh_token():
+            return {"grant_type": "refresh_token", "refresh_token": token}
+        raise LaneFault(
+            Fault.TOKEN, "The seller has no refresh token. Run `spapi-inbox sellers add`."
+        )
