@@ -1,0 +1,19 @@
+"""The queue's consumer: records each notification once and marks its work."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from spapi_inbox.ingest import Ingest
+from spapi_inbox.ingest_batch import IngestBatch
+from spapi_inbox.invocation import observed
+from spapi_inbox.wiring import Services
+
+services = Services.in_lambda()
+ingest = Ingest(services)
+
+
+@observed(services)
+def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    return IngestBatch(services, ingest).run(event)

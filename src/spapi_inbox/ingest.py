@@ -1,0 +1,87 @@
+"""Ingest: one transaction records a notification and marks its work."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spapi_inbox.clock import parse_time
+from spapi_inbox.idempotency import Recorded, record_once
+from spapi_inbox.notification import Hold, Notification
+from spapi_inbox.notification_types import Effect
+from spapi_inbox.routing import FOREIGN, REMOVED, Route, Router
+from spapi_inbox.store.notices import SECRET, Notice
+from spapi_inbox.store.table import Write
+from spapi_inbox.store.work import mark
+from spapi_inbox.wiring import Services
+
+IDENTITY_CONFLICT = Hold(
+    "identity-conflict",
+    "Its id was already recorded with other content, and the first record stands. Compare them "
+    "with `spapi-inbox inbox show`, refresh any listing that it names, then drop this hold.",
+)
+
+
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    DUPLICATE = "duplicate"
+    HELD = "held"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    outcome: Outcome
+    seller_id: str | None = None
+    hold: Hold | None = None
+    lanes_to_wake: frozenset[str] = frozenset()
+
+
+class Ingest:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._router = Router(services)
+
+    def accept(self, notification: Notification) -> Receipt:
+        """When this returns, the notification is safe to acknowledge."""
+        route = self._router.route(notification)
+        if route.hold:
+            return self._hold(notification, route.seller_id, route.hold)
+        match record_once(notification, lambda key: self._commit(key, notification, route)):
+            case Recorded.FIRST:
+                now = self._services.clock.now()
+                lanes = frozenset(lane.id for lane, _ in route.marks if lane.may_run(now))
+                return Receipt(Outcome.ACCEPTED, route.seller_id, lanes_to_wake=lanes)
+            case Recorded.DUPLICATE:
+                return Receipt(Outcome.DUPLICATE, route.seller_id)
+            case Recorded.CONFLICT:
+                return self._hold(notification, route.seller_id, IDENTITY_CONFLICT)
+
+    def _commit(self, identity: str, notification: Notification, route: Route) -> str | None:
+        services = self._services
+        now = services.clock.now()
+        keys = [each.key for _, each in route.marks]
+        # Only the inbox row has a condition, so a refusal can only mean that it exists.
+        refused = services.table.write(
+            services.inbox.put(identity, notification, route.seller_id, keys, now),
+            *(mark(lane, each, now) for lane, each in route.marks),
+            *self._notices(notification, route, now),
+        )
+        return refused.row["content"] if refused else None
+
+    def _notices(self, notification: Notification, route: Route, now: float) -> Iterable[Write]:
+        match notification.effect:
+            case Effect.ACCOUNT_STATUS if notification.reference:
+                subjects = [lane.id for lane in route.lanes] or ["unknown seller"]
+            case Effect.SECRET_EXPIRY:
+                subjects = [SECRET]
+            case _:
+                return []
+        event_at = min(max(parse_time(notification.event_time) or now, 0), now)
+        value = notification.reference or "soon"
+        return [self._services.notices.put(Notice(each, value, event_at)) for each in subjects]
+
+    def _hold(self, notification: Notification, seller_id: str | None, hold: Hold) -> Receipt:
+        sampled = hold.cause in (FOREIGN, REMOVED)
+        now = self._services.clock.now()
+        self._services.holds.put(notification, hold, seller_id, now, sampled=sampled)
+        return Receipt(Outcome.HELD, seller_id, hold)

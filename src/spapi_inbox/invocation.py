@@ -1,0 +1,40 @@
+"""What every Lambda handler does around its work: structured logs in, metrics out."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from aws_lambda_powertools import Logger, Metrics
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from spapi_inbox.telemetry import NAMESPACE, SERVICE
+from spapi_inbox.wiring import Services
+
+T = TypeVar("T")
+Handler = Callable[[dict[str, Any], LambdaContext], T]
+
+logger = Logger(service=SERVICE, location=None, utc=True)
+
+
+def observed(services: Services) -> Callable[[Handler[T]], Handler[T]]:
+    metrics = Metrics(namespace=NAMESPACE, service=services.environment.name)
+
+    def decorate(handler: Handler[T]) -> Handler[T]:
+        @wraps(handler)
+        def observing(event: dict[str, Any], context: LambdaContext) -> T:
+            logger.append_keys(request_id=context.aws_request_id, lane=event.get("lane"))
+            try:
+                return handler(event, context)
+            finally:
+                counts, times = services.meter.drain()
+                for metric, count in counts.items():
+                    metrics.add_metric(metric, "Count", count)
+                for metric, values in times.items():
+                    for seconds in values:
+                        metrics.add_metric(metric, "Seconds", seconds)
+                if metrics.metric_set:
+                    metrics.flush_metrics()
+
+        return observing
+
+    return decorate

@@ -1,0 +1,161 @@
+"""Whether a notification can be trusted, and what it asks us to read."""
+
+from dataclasses import dataclass
+
+from spapi_inbox.lane import Lane, Status, seller_of
+from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.notification import Hold, Notification
+from spapi_inbox.notification_types import Effect
+from spapi_inbox.store.subscriptions import Subscription
+from spapi_inbox.sweep import Sweep
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import Cause, Kind, Mark, State, WorkKey
+
+LANES_CACHED_FOR = 5  # seconds; a removed seller's notifications are accepted for this long
+FOREIGN, REMOVED = "foreign-application", "removed-seller"
+
+
+@dataclass(frozen=True)
+class Route:
+    seller_id: str | None
+    hold: Hold | None = None
+    lanes: tuple[Lane, ...] = ()
+    marks: tuple[tuple[Lane, Mark], ...] = ()
+
+
+class Router:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._applications = set(map(_application, services.settings.application_ids))
+        self._lanes: dict[str, tuple[float, list[Lane]]] = {}
+
+    def route(self, notification: Notification) -> Route:
+        ours = _application(notification.application_id or "") in self._applications
+        subscription = None
+        if not (ours and notification.seller_id):
+            subscription = self._subscription(notification)
+        if not ours and subscription is None:
+            return Route(notification.seller_id, _foreign(notification))
+        seller_id = notification.seller_id or (
+            seller_of(subscription.lane) if subscription else None
+        )
+        if notification.problem:
+            return Route(seller_id, notification.problem)
+        if seller_id is None:
+            return Route(None, NO_SELLER if notification.action == "read" else None)
+
+        lanes = self._scope(notification, seller_id, fresh=False)
+        if isinstance(lanes, Hold):  # nothing is held on the word of a cache
+            lanes = self._scope(notification, seller_id, fresh=True)
+        if isinstance(lanes, Hold):
+            return Route(seller_id, lanes)
+        if len(lanes) > 1 and not notification.marketplace_ids:
+            # A seller id can be in two regions. The subscription is in one.
+            subscription = subscription or self._subscription(notification)
+            lanes = [ln for ln in lanes if subscription and ln.id == subscription.lane] or lanes
+        by_id = {lane.id: lane for lane in lanes}
+        marks = tuple((by_id[mark.key.lane], mark) for mark in self._marks(notification, lanes))
+        return Route(seller_id, lanes=tuple(lanes), marks=marks)
+
+    def _subscription(self, notification: Notification) -> Subscription | None:
+        id = notification.subscription_id
+        return self._services.subscriptions.find(id) if id else None
+
+    def _scope(self, notification: Notification, seller_id: str, fresh: bool) -> list[Lane] | Hold:
+        """The seller's lanes that have a marketplace it names, or all if it names none."""
+        now = self._services.clock.now()
+        read_at, known = self._lanes.get(seller_id, (0, []))
+        if fresh or now - read_at > LANES_CACHED_FOR:
+            known = self._services.lanes.all(seller_id)
+            self._lanes[seller_id] = now, known
+        lanes = [lane for lane in known if lane.status is not Status.REMOVED]
+        if not lanes:
+            return _removed(seller_id) if known else _unregistered(seller_id)
+        if named := set(notification.marketplace_ids):
+            lanes = [lane for lane in lanes if named.intersection(lane.marketplace_ids)]
+        return lanes or _other_marketplace(seller_id, notification.marketplace_ids)
+
+    def _marks(self, notification: Notification, lanes: list[Lane]) -> list[Mark]:
+        named = bool(notification.marketplace_ids)
+
+        def keys(kind: Kind, names: tuple[str, ...]) -> list[WorkKey]:
+            return [
+                WorkKey(lane.id, kind, marketplace_id, name)
+                for lane in lanes
+                for marketplace_id in lane.marketplace_ids
+                if marketplace_id in notification.marketplace_ids or not named
+                for name in names
+            ]
+
+        match notification.effect:
+            case Effect.READ_LISTING:
+                marked = keys(Kind.LISTING, notification.skus)
+                if not named and len(marked) > 1:
+                    marked = self._where_known(marked)
+                named = named or sum(len(lane.marketplace_ids) for lane in lanes) == 1
+            case Effect.READ_ASIN:
+                marked = keys(Kind.ASIN, notification.asins)
+            case Effect.READ_FEED:
+                feed_id = str(notification.reference)
+                marked = [WorkKey(lane.id, Kind.FEED, name=feed_id) for lane in lanes]
+                named = len(lanes) == 1
+            case Effect.WAKE_SWEEP if notification.reference:
+                sweeps = self._services.work.tickets(keys(Kind.FULL_SWEEP, ("",))).values()
+                marked = [w.key for w in sweeps if Sweep.of(w).report_id == notification.reference]
+            case _:
+                marked = []
+        return [Mark(key, Cause.NOTIFICATION, named) for key in marked]
+
+    def _where_known(self, keys: list[WorkKey]) -> list[WorkKey]:
+        """The marketplaces that have a SKU or are about to be asked. All, if none has it."""
+        works = self._services.work.tickets(keys).values()
+        known = {work.key for work in works if work.state in (State.PRESENT, State.MISSING)}
+        if not known:
+            return keys
+        known |= {work.key for work in works if work.dirty}
+        return [key for key in keys if key in known]
+
+
+def _application(id: str) -> str:
+    """Amazon writes one application's id with either of two prefixes."""
+    return id.removeprefix("amzn1.sp.solution.").removeprefix("amzn1.sellerapps.app.")
+
+
+NO_SELLER = Hold(
+    "no-seller",
+    "It names no seller, and its subscription is not one of ours. "
+    "Run `spapi-inbox subscriptions reconcile`, then release this hold.",
+)
+
+
+def _foreign(notification: Notification) -> Hold:
+    return Hold(
+        FOREIGN,
+        f"Application {notification.application_id or '(none)'} is not ours. If it should be, add "
+        "it to application_ids, deploy, and release this hold. Otherwise drop it.",
+    )
+
+
+def _removed(seller_id: str) -> Hold:
+    return Hold(
+        REMOVED,
+        f"Seller {seller_id} was removed. Delete the subscription at Amazon and drop this hold, "
+        "or add the seller again and release it.",
+    )
+
+
+def _unregistered(seller_id: str) -> Hold:
+    return Hold(
+        "unregistered-seller",
+        f"Seller {seller_id} is not registered. Run `spapi-inbox sellers add`, then release this "
+        "hold.",
+    )
+
+
+def _other_marketplace(seller_id: str, marketplace_ids: tuple[str, ...]) -> Hold:
+    names = ", ".join(MARKETPLACES[m].country if m in MARKETPLACES else m for m in marketplace_ids)
+    return Hold(
+        "unregistered-marketplace",
+        f"Marketplace {names} is not registered for seller {seller_id}. Add it with "
+        "`spapi-inbox sellers add` and release this hold, or drop it.",
+    )

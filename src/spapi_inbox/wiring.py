@@ -1,0 +1,141 @@
+"""The one place where clients are built. Functions, commands and tests all go through it."""
+
+import json
+import os
+import random
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self
+
+import boto3
+from botocore.config import Config
+
+from spapi_inbox.amazon.client import Client
+from spapi_inbox.amazon.login import Login
+from spapi_inbox.amazon.pacer import Pacer
+from spapi_inbox.amazon.transport import Transport, pooled_transport
+from spapi_inbox.clock import Clock
+from spapi_inbox.environment import Environment
+from spapi_inbox.lane import Lane
+from spapi_inbox.listing import View
+from spapi_inbox.settings import Settings
+from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.counts import Counts
+from spapi_inbox.store.history import History
+from spapi_inbox.store.holds import Holds
+from spapi_inbox.store.inbox import InboxStore
+from spapi_inbox.store.lanes import Lanes
+from spapi_inbox.store.listings import Listings
+from spapi_inbox.store.notices import Notices
+from spapi_inbox.store.results import Results
+from spapi_inbox.store.secrets import Secrets
+from spapi_inbox.store.subscriptions import Subscriptions
+from spapi_inbox.store.table import Table
+from spapi_inbox.store.turns import Turns
+from spapi_inbox.store.unpublished import Unpublished
+from spapi_inbox.store.work import WorkStore, mark
+from spapi_inbox.telemetry import Meter
+from spapi_inbox.work import Mark
+
+THREADS = 24
+# Short enough that ingest can still put a message off when DynamoDB hangs.
+AWS_CONFIG = Config(
+    connect_timeout=1,
+    read_timeout=3,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    max_pool_connections=2 * THREADS,
+    parameter_validation=False,
+)
+
+AwsClients = Callable[[str], Any]  # by service name
+
+
+def aws_clients(session: Any, config: Config = AWS_CONFIG) -> AwsClients:
+    """Each client is built on first use, and only once: sessions are not thread-safe."""
+    clients: dict[str, Any] = {}
+    lock = threading.Lock()
+
+    def client(service: str) -> Any:
+        with lock:
+            if service not in clients:
+                clients[service] = session.client(service, config=config)
+            return clients[service]
+
+    return client
+
+
+class Services:
+    """Everything that the logic needs from the world."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        aws: AwsClients,
+        *,
+        transport: Transport | None = None,
+        clock: Clock | None = None,
+        rng: random.Random | None = None,
+        executor: Callable[[int], Executor] = ThreadPoolExecutor,
+    ) -> None:
+        self.environment = environment
+        self.settings = Settings.model_validate_json(environment.settings)
+        self.view = View(self.settings.datasets, self.settings.issue_locale)
+        self.aws = aws
+        self.transport = transport or pooled_transport()
+        self.clock = clock or Clock()
+        self.meter = Meter()
+        # A job may wait for the pool, and what runs in the pool waits for no thread: no deadlock.
+        self.jobs = executor(THREADS)
+        self.pool = executor(THREADS)
+
+        rng = rng or random.Random()
+        self.table = Table(aws("dynamodb"), environment.table, self.clock, rng)
+        self.bodies = Bodies(partial(aws, "s3"), environment.bucket)
+        self.secrets = Secrets(partial(aws, "secretsmanager"), environment)
+        self.counts = Counts(self.table)
+        self.history = History(self.table, self.bodies, self.settings.history_retention_days)
+        self.holds = Holds(self.table, self.bodies)
+        self.inbox = InboxStore(self.table, self.bodies, self.settings.inbox_retention_days)
+        self.lanes = Lanes(self.table)
+        self.listings = Listings(self.table, self.bodies)
+        self.notices = Notices(self.table)
+        self.results = Results(self.table, self.bodies, self.settings.history_retention_days)
+        self.subscriptions = Subscriptions(self.table)
+        self.unpublished = Unpublished(partial(aws, "s3"), environment.bucket)
+        self.work = WorkStore(self.table)
+        most = self.settings.max_running_lanes
+        self.turns = Turns(self.table, self._start_worker, most, self.clock, rng)
+        self._logins: dict[tuple[str, int], Login] = {}
+
+    @classmethod
+    def in_lambda(cls) -> Self:
+        return cls(Environment.read(os.environ), aws_clients(boto3.Session()))
+
+    def mark(self, lane: Lane, marks: Iterable[Mark]) -> None:
+        """Mark keys, each on its own. Ingest marks inside its transaction instead."""
+        now = self.clock.now()
+        list(self.pool.map(self.table.write, [mark(lane, each, now) for each in marks]))
+
+    def amazon(self, lane: Lane) -> Client:
+        """A client for a lane, at the pace that its last worker left. Tokens outlive it."""
+        key = (lane.id, lane.first_revision)
+        if key not in self._logins:
+            self._logins[key] = self.login(partial(self.secrets.refresh_token, lane.id))
+        return self.client(lane.region, self._logins[key], lane.pace)
+
+    def login(self, refresh_token: Callable[[], str | None] | None = None) -> Login:
+        url = self.environment.token_url
+        return Login(self.transport, url, self.clock, self.secrets.credentials, refresh_token)
+
+    def client(self, region: str, login: Login, pace: str = "{}") -> Client:
+        endpoint = self.environment.amazon_endpoint.replace("{region}", region)
+        pacer = Pacer(self.clock, pace)
+        return Client(self.transport, endpoint, login, pacer, self.clock, self.meter)
+
+    def _start_worker(self, lane: str, turn: str) -> None:
+        self.aws("stepfunctions").start_execution(
+            stateMachineArn=self.environment.state_machine_arn,
+            input=json.dumps({"lane": lane, "turn": turn}),
+        )
