@@ -1,0 +1,38 @@
+"""When a 404 may be believed. Amazon's are sometimes false, singly and in waves."""
+
+from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.reconcile.context import LaneContext
+from spapi_inbox.store.listings import Group
+from spapi_inbox.work import WorkKey
+
+SECOND_404_AFTER = 10 * MINUTE
+LOOK_AGAIN_IN_A_WAVE = 30 * MINUTE
+EMPTY_MARKETPLACE_AFTER = 6 * HOUR
+
+
+def delete_after(
+    context: LaneContext, key: WorkKey, missing_since: float, sent_at: float
+) -> float | None:
+    """None if this 404 deletes a missing listing. Otherwise, when to ask again."""
+    if sent_at < missing_since + SECOND_404_AFTER:
+        return missing_since + SECOND_404_AFTER + 1
+    if missing_since <= context.lane.deletions_confirmed_at:
+        return None
+    most = context.services.settings.max_missing_listings
+    if context.services.listings.count(key.lane, Group.MISSING, most + 1) > most:
+        return sent_at + LOOK_AGAIN_IN_A_WAVE
+    # A wave over a small catalogue stays under that limit, so Amazon must also show another
+    # listing. If it shows none for hours, the seller has emptied the marketplace.
+    try:
+        believed = _shows_a_listing(context, key.marketplace_id)
+    except CallFailed:
+        return sent_at + SECOND_404_AFTER
+    if believed or sent_at >= missing_since + EMPTY_MARKETPLACE_AFTER:
+        return None
+    return sent_at + SECOND_404_AFTER
+
+
+def _shows_a_listing(context: LaneContext, marketplace_id: str) -> bool:
+    skus = list(context.listings.search(marketplace_id, pageSize=3).items)
+    return any(context.listings.get(marketplace_id, sku) is not None for sku in skus)
