@@ -1,0 +1,17 @@
+"""The stream's consumer: turns changed rows into events on the bus."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from spapi_inbox.invocation import observed
+from spapi_inbox.publish import publish
+from spapi_inbox.wiring import Services
+
+services = Services.in_lambda()
+
+
+@observed(services)
+def handler(event: dict[str, Any], context: LambdaContext) -> None:
+    if unpublished := publish(services, event["Records"]):
+        services.unpublished.keep(unpublished)

@@ -1,0 +1,136 @@
+"""Publish: from the table's stream to the event bus, at least once."""
+
+import base64
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from spapi_inbox import exact_json
+from spapi_inbox.changes import describe_change
+from spapi_inbox.clock import iso
+from spapi_inbox.events import SOURCE, Event, FeedFinished, NotificationReceived, SweepFinished
+from spapi_inbox.store import schema
+from spapi_inbox.store.table import Row, decode
+from spapi_inbox.telemetry import log
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import WorkKey
+
+MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
+MAX_ENTRIES = 10
+MAX_REQUEST_BYTES = 900_000
+RETRY_AFTER = (0.2, 1)
+
+Record = dict[str, Any]  # as the stream delivers it
+
+
+@dataclass(frozen=True)
+class _Entry:
+    record: Record
+    detail_type: str
+    detail: str
+    listing: tuple[WorkKey, int] | None  # and its revision
+
+
+def publish(services: Services, records: list[Record]) -> list[Record]:
+    """Returns the records that could not be published.
+
+    An outage raises instead, so that the stream delivers the whole batch again.
+    """
+    entries: list[_Entry] = []
+    unpublished = []
+    for record in records:
+        try:
+            entries.extend(_entries(services, record))
+        except Exception:
+            log.exception("No event could be made", extra={"keys": record["dynamodb"].get("Keys")})
+            unpublished.append(record)
+    changes = [(*entry.listing, entry.detail) for entry in entries if entry.listing]
+    services.history.add(changes, services.clock.now())
+    for refused in services.pool.map(lambda batch: _put(services, batch), _batches(entries)):
+        unpublished += [entry.record for entry in refused]
+    return unpublished
+
+
+def _entries(services: Services, record: Record) -> Iterator[_Entry]:
+    old, new = (_row(record["dynamodb"].get(image)) for image in ("OldImage", "NewImage"))
+    event: Event | None = None
+    listing = None
+    match new.get(schema.ANNOUNCE):
+        case "listing":
+            document = services.listings.document(new)
+            event = describe_change(services.listings.document(old) if old else None, document)
+            listing = document.key, document.revision
+        case "feed":
+            event = FeedFinished(**json.loads(services.bodies.unpack(new)))
+        case "sweep":
+            event = SweepFinished(**json.loads(services.bodies.unpack(new)))
+        case "notification":
+            entry = services.inbox.entry(new)
+            notification = entry.notification
+            event = NotificationReceived(
+                type=notification.type,
+                payload_version=notification.payload_version,
+                notification_id=notification.id,
+                subscription_id=notification.subscription_id,
+                seller_id=entry.seller_id,
+                marketplace_ids=list(notification.marketplace_ids),
+                event_time=notification.event_time,
+                received_at=iso(entry.received_at),
+                payload=notification.document["payload"],
+            )
+    if event:
+        yield _Entry(record, event.detail_type, _detail(event), listing)
+
+
+def _detail(event: Event) -> str:
+    """The event's JSON. If it is too large, its bulky fields are left out and it says so."""
+    fields = event.model_dump(exclude={"payload"})
+    if isinstance(event, NotificationReceived):
+        fields["payload"] = event.payload  # as it is: pydantic would round its long numbers
+    detail = exact_json.dumps(fields)
+    if len(detail.encode()) > MAX_DETAIL_BYTES:
+        detail = exact_json.dumps(event.model_dump(exclude=set(event.bulky)) | {"truncated": True})
+    return detail
+
+
+def _row(image: dict[str, Any] | None) -> Row:
+    row = decode(image or {})
+    return row | {"body": base64.b64decode(row["body"])} if "body" in row else row
+
+
+def _batches(entries: list[_Entry]) -> Iterator[list[_Entry]]:
+    batch: list[_Entry] = []
+    size = 0
+    for entry in entries:
+        length = len(entry.detail.encode())
+        if len(batch) == MAX_ENTRIES or size + length > MAX_REQUEST_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += length
+    if batch:
+        yield batch
+
+
+def _put(services: Services, entries: list[_Entry]) -> list[_Entry]:
+    """Entries fail one by one inside a 200. Returns those that failed every attempt."""
+    for wait in (0, *RETRY_AFTER):
+        services.clock.sleep(wait)
+        results = services.aws("events").put_events(
+            Entries=[
+                {
+                    "EventBusName": services.environment.bus,
+                    "Source": SOURCE,
+                    "DetailType": entry.detail_type,
+                    "Detail": entry.detail,
+                }
+                for entry in entries
+            ]
+        )["Entries"]
+        codes = [result.get("ErrorCode") for result in results]
+        entries = [entry for entry, code in zip(entries, codes, strict=True) if code]
+        if not entries:
+            break
+        log.warning("Events refused", extra={"codes": sorted(set(filter(None, codes)))})
+    return entries
