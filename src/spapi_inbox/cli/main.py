@@ -11,9 +11,27 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from spapi_inbox.cli import explain, local
+from spapi_inbox.cli import (
+    console,
+    credentials,
+    demo,
+    dlq,
+    doctor,
+    explain,
+    health,
+    holds,
+    inbox,
+    invoke,
+    listings,
+    local,
+    replay,
+    sellers,
+    setup,
+    subscriptions,
+    sweep,
+)
 from spapi_inbox.cli.failures import describe_failure
-from spapi_inbox.cli.options import DEFAULT_CONFIG, DEFAULT_STACK, read_options
+from spapi_inbox.cli.options import DEFAULT_CONFIG, DEFAULT_STACK, OPTIONS, read_options
 from spapi_inbox.cli.output import print_error
 
 
@@ -42,7 +60,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(explain.explain)
-app.add_typer(local.app, name="local")
+for commands in (demo, setup, doctor, health, console, replay, invoke):
+    app.add_typer(commands.app)
+for group in (credentials, sellers, subscriptions, listings, sweep, inbox, holds, dlq, local):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 
 def _print_version(wanted: bool) -> None:
@@ -74,7 +95,8 @@ def _start(
     ] = False,
 ) -> None:
     """Amazon SP-API notifications in, a trustworthy copy of every listing out."""
-    context.obj = read_options(stack, config, may_create=context.invoked_subcommand == "setup")
+    may_create = context.invoked_subcommand == "setup"
+    context.meta[OPTIONS] = read_options(stack, config, may_create=may_create)
 
 
 def main() -> None:

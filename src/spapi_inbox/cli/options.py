@@ -1,5 +1,6 @@
 """The options before the command's name. A command gets them with `global_options(context)`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -7,10 +8,12 @@ from typing import TYPE_CHECKING, cast
 import typer
 
 if TYPE_CHECKING:
+    from spapi_inbox.deployment import Deployment
     from spapi_inbox.settings import Settings
 
 DEFAULT_CONFIG = Path("spapi-inbox.toml")
 DEFAULT_STACK = "spapi-inbox"
+OPTIONS = "spapi_inbox.options"  # where the context keeps them
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,15 @@ class GlobalOptions:
 
 
 def global_options(context: typer.Context) -> GlobalOptions:
-    return cast(GlobalOptions, context.obj)
+    return cast(GlobalOptions, context.meta[OPTIONS])
+
+
+def connect(context: typer.Context) -> "Deployment":
+    """The deployment that the options name. A test passes its own finder as the context's `obj`."""
+    from spapi_inbox.deployment import find_deployment
+
+    find: Callable[[str], Deployment] = context.obj or find_deployment
+    return find(global_options(context).stack)
 
 
 def read_options(stack: str | None, config: Path | None, *, may_create: bool) -> GlobalOptions:

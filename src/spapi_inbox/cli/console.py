@@ -1,0 +1,5 @@
+"""`console`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`credentials`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`dlq`."""
+
+import typer
+
+app = typer.Typer()

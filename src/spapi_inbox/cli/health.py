@@ -1,0 +1,5 @@
+"""`health`."""
+
+import typer
+
+app = typer.Typer()

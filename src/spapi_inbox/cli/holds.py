@@ -1,0 +1,5 @@
+"""`holds`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`inbox`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`invoke`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`listings`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`sellers`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`subscriptions`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`sweep`."""
+
+import typer
+
+app = typer.Typer()
