@@ -21,6 +21,7 @@ class Kind(StrEnum):
     FEED = "feed"
     FULL_SWEEP = "full-sweep"
     RECENT_SWEEP = "recent-sweep"
+    AUDIT = "audit"  # the daily check of the subscriptions
 
 
 class WorkKey(NamedTuple):
