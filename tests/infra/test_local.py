@@ -12,11 +12,13 @@ from zipfile import ZipFile
 import pytest
 from uv import find_uv_bin
 
+from spapi_inbox.cli.local import SELLER
 from spapi_inbox.errors import Problem
 from spapi_inbox.local.sandbox import default_settings, stack_reading
-from spapi_inbox.local.stack import client, outputs, require_tools
+from spapi_inbox.local.stack import client, local_services, outputs, require_tools
 from spapi_inbox.local.toolkit import cdk
 from spapi_inbox.project import ROOT
+from spapi_inbox.sellers import lanes_of
 
 pytestmark = pytest.mark.xdist_group("cdk")
 
@@ -105,6 +107,7 @@ def test_local_up_deploys_survives_destroy_and_import_and_stops_cleanly(site, tm
         wait_for(lambda: env.exists() or process.poll() is not None)
         aws = dict(line.split("=", 1) for line in env.read_text().splitlines())
         before = outputs(aws, aws["SPAPI_INBOX_STACK"])
+        assert lanes_of(local_services(aws), SELLER)
         sqs, dynamodb = client(aws, "sqs"), client(aws, "dynamodb")
         row = {"pk": {"S": "kept"}, "sk": {"S": "kept"}}
         dlq = sqs.get_queue_url(QueueName="shop-dlq")["QueueUrl"]

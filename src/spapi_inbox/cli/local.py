@@ -59,10 +59,11 @@ def up(
         chosen = load_settings(config) if config else global_options(context).settings
         settings = chosen or default_settings()
         require_tools()
-        if amazon_url is None:
-            stack = _with_simulator(directory, settings)
-        else:
-            stack = stack_reading(directory, settings, amazon_url)
+        stack = (
+            _with_simulator(directory, settings)
+            if amazon_url is None
+            else stack_reading(directory, settings, amazon_url)
+        )
         print_note("Deploying the stack to the emulator...")
         with stack as variables, _env_file(directory / ENV_FILE, variables) as env:
             print_note(f"Ready. In another terminal: set -a; . {shlex.quote(str(env))}; set +a")
@@ -75,15 +76,15 @@ def up(
 def _with_simulator(directory: Path, settings: "Settings") -> Iterator[dict[str, str]]:
     from spapi_inbox.local.sandbox import simulated_stack
     from spapi_inbox.local.simulator import Simulator
+    from spapi_inbox.local.stack import local_services
+    from spapi_inbox.sellers import add_seller
 
     amazon = Simulator(application_id=settings.application_ids[0])
     refresh_token = amazon.add_seller(SELLER, [MARKETPLACE])
     amazon.seed_catalogue(SELLER, MARKETPLACE, LISTINGS)
     with simulated_stack(directory, settings, amazon) as variables:
-        print_note(
-            f"The simulator has {LISTINGS} listings of {SELLER} in {MARKETPLACE}. "
-            f"Its made-up refresh token is {refresh_token}"
-        )
+        add_seller(local_services(variables), SELLER, [MARKETPLACE], refresh_token)
+        print_note(f"Added the simulated seller {SELLER}: {LISTINGS} listings in {MARKETPLACE}.")
         yield variables
 
 

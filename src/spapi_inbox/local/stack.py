@@ -4,6 +4,7 @@ import fcntl
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
-from spapi_inbox.store.secrets import Credentials, Secrets
+from spapi_inbox.store.secrets import Credentials
+from spapi_inbox.wiring import THREADS, Services
 
 ENV_FILE = "env"
 PLACEHOLDER_CREDENTIALS = Credentials("local-client-id", "local-client-secret")
@@ -57,8 +59,23 @@ def local_stack(
         write_project(project, context)
         _bootstrap(aws)
         cdk(project, aws, "deploy", "--method=direct", "--require-approval=never")
-        _finish(aws, settings.stack_name, credentials)
-        yield aws | {"SPAPI_INBOX_STACK": settings.stack_name}
+        variables = aws | {"SPAPI_INBOX_STACK": settings.stack_name}
+        services = local_services(variables)
+        services.secrets.set_credentials(credentials)
+        # The emulator's CloudFormation drops this property.
+        services.aws("dynamodb").update_time_to_live(
+            TableName=services.environment.table,
+            TimeToLiveSpecification={"Enabled": True, "AttributeName": schema.EXPIRES},
+        )
+        yield variables
+
+
+def local_services(variables: Mapping[str, str]) -> Services:
+    """What a function of the local stack works with, for use in this process."""
+    aws = cache(partial(client, variables))
+    function = outputs(variables, variables["SPAPI_INBOX_STACK"])["ReconcileFunction"]
+    configuration = aws("lambda").get_function_configuration(FunctionName=function)
+    return Services(Environment.read(configuration["Environment"]["Variables"]), aws)
 
 
 def require_tools() -> None:
@@ -83,7 +100,7 @@ def client(aws: Mapping[str, str], service: str) -> Any:
         endpoint_url=aws["AWS_ENDPOINT_URL"],
         aws_access_key_id=aws["AWS_ACCESS_KEY_ID"],
         aws_secret_access_key=aws["AWS_SECRET_ACCESS_KEY"],
-        config=Config(proxies={}),
+        config=Config(proxies={}, max_pool_connections=2 * THREADS),
     )
 
 
@@ -115,15 +132,3 @@ def _bootstrap(aws: Mapping[str, str]) -> None:
     client(aws, "ssm").put_parameter(
         Name=f"/cdk-bootstrap/{_QUALIFIER}/version", Type="String", Value=_BOOTSTRAP_VERSION
     )
-
-
-def _finish(aws: Mapping[str, str], stack_name: str, credentials: Credentials) -> None:
-    function = outputs(aws, stack_name)["ReconcileFunction"]
-    configuration = client(aws, "lambda").get_function_configuration(FunctionName=function)
-    environment = Environment.read(configuration["Environment"]["Variables"])
-    # The emulator's CloudFormation drops this property.
-    client(aws, "dynamodb").update_time_to_live(
-        TableName=environment.table,
-        TimeToLiveSpecification={"Enabled": True, "AttributeName": schema.EXPIRES},
-    )
-    Secrets(lambda: client(aws, "secretsmanager"), environment).set_credentials(credentials)
