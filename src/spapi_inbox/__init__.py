@@ -1,1 +1,21 @@
 """Amazon SP-API notifications in, a trustworthy copy of every listing out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from spapi_inbox.errors import Problem
+
+if TYPE_CHECKING:
+    from spapi_inbox.api import Inbox
+    from spapi_inbox.records import Listing, Seller, SweepStatus
+    from spapi_inbox.selection import Page
+else:
+
+    def __getattr__(name):
+        """The API brings in boto3 and pydantic, which `--help` and `explain` can't wait for."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("spapi_inbox.api"), name)
+
+
+__all__ = ["Inbox", "Listing", "Page", "Problem", "Seller", "SweepStatus"]

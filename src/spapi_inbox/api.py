@@ -1,0 +1,120 @@
+"""The Python API. The commands and the console are built on it."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Self, Unpack
+
+from spapi_inbox import refresh, sellers
+from spapi_inbox.credentials import set_credentials
+from spapi_inbox.deployment import find_deployment, operator_clients
+from spapi_inbox.errors import Problem
+from spapi_inbox.events import ListingChanged
+from spapi_inbox.lane import lane_id
+from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.records import Listing, Seller, SweepStatus
+from spapi_inbox.selection import Filters, Page, Selection
+from spapi_inbox.store.secrets import Credentials
+from spapi_inbox.sweep import sweep_marks
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import Kind, WorkKey
+
+if TYPE_CHECKING:
+    import boto3
+
+
+class Inbox:
+    """One deployment. A mistake, such as an unknown seller, raises `Problem`.
+
+    >>> inbox = Inbox.connect()
+    >>> for listing in inbox.listings(marketplace="US", not_buyable=True):
+    ...     print(listing.sku, listing.read_at)
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @classmethod
+    def connect(cls, stack: str = "spapi-inbox", session: "boto3.Session | None" = None) -> Self:
+        """Find a deployment by its stack's name, with the usual AWS credentials or a session."""
+        return cls(find_deployment(stack, operator_clients(session)).services)
+
+    def listing(
+        self, sku: str, *, seller_id: str | None = None, marketplace: str | None = None
+    ) -> Listing | None:
+        """One listing, or None. If several have this SKU, name the seller and marketplace."""
+        found = list(
+            islice(self.listings(sku=sku, seller_id=seller_id, marketplace=marketplace), 2)
+        )
+        if len(found) > 1:
+            raise Problem(f"Several listings have SKU {sku!r}. Name the seller and marketplace.")
+        return found[0] if found else None
+
+    def listings(self, **filters: Unpack[Filters]) -> Iterator[Listing]:
+        """Stream the listings that match, by seller, marketplace and SKU."""
+        return Selection(self._services, filters).listings()
+
+    def first_listings(self, size: int = 50, **filters: Unpack[Filters]) -> Page:
+        """The start of `listings`, at a bounded cost whatever the catalogue's size."""
+        return Selection(self._services, filters).page(size)
+
+    def history(self, listing: Listing) -> Iterator[ListingChanged]:
+        """The changes published within `history_retention_days`, newest first."""
+        lane = lane_id(listing.seller_id, MARKETPLACES[listing.marketplace_id].region)
+        key = WorkKey(lane, Kind.LISTING, listing.marketplace_id, listing.sku)
+        details = self._services.history.of(key, self._services.clock.now())
+        return map(ListingChanged.model_validate, details)
+
+    def refresh(self, *, dry_run: bool = False, **filters: Unpack[Filters]) -> int:
+        """Have the listings that match read again. Returns how many, without waiting for it."""
+        keys = refresh.keys_to_refresh(self._services, filters)
+        return sum(1 for _ in keys) if dry_run else refresh.refresh(self._services, keys)
+
+    def confirm_deleted(
+        self, seller_id: str | None = None, *, missing_before: datetime | None = None
+    ) -> int:
+        """Let missing listings be deleted if Amazon still lacks them. Returns how many."""
+        moment = missing_before.timestamp() if missing_before else self._services.clock.now()
+        return refresh.confirm_deleted(self._services, seller_id, moment)
+
+    def set_credentials(self, client_id: str, client_secret: str) -> str | None:
+        """Check and store the application's credentials. Returns why, if the check was not made."""
+        return set_credentials(self._services, Credentials(client_id, client_secret))
+
+    def sellers(self, seller_id: str | None = None) -> list[Seller]:
+        return list(map(Seller.of, sellers.lanes_of(self._services, seller_id)))
+
+    def add_seller(
+        self, seller_id: str, marketplaces: Iterable[str], refresh_token: str
+    ) -> list[Seller]:
+        """Check the token and begin the import. Call it again for a new token or marketplace."""
+        names = marketplaces.split(",") if isinstance(marketplaces, str) else marketplaces
+        lanes = sellers.add_seller(self._services, seller_id, names, refresh_token)
+        return list(map(Seller.of, lanes))
+
+    def pause_seller(self, seller_id: str) -> list[Seller]:
+        """Stop reading. Notifications are still recorded, and their work waits."""
+        for lane in sellers.lanes_of(self._services, seller_id):
+            sellers.pause(self._services, lane)
+        return self.sellers(seller_id)
+
+    def resume_seller(self, seller_id: str) -> list[Seller]:
+        """End a pause, and cut short the wait after a fault."""
+        for lane in sellers.lanes_of(self._services, seller_id):
+            sellers.resume(self._services, lane)
+        return self.sellers(seller_id)
+
+    def start_sweep(self, seller_id: str | None = None) -> list[SweepStatus]:
+        """Begin a full sweep now. One that is running starts afresh."""
+        for lane in sellers.lanes_of(self._services, seller_id):
+            sellers.start_sweeps(self._services, lane, Kind.FULL_SWEEP)
+        return [sweep for sweep in self.sweeps(seller_id) if sweep.kind == "full"]
+
+    def sweeps(self, seller_id: str | None = None) -> list[SweepStatus]:
+        keys = [
+            mark.key
+            for lane in sellers.lanes_of(self._services, seller_id)
+            for mark in sweep_marks(lane, Kind.FULL_SWEEP, Kind.RECENT_SWEEP)
+        ]
+        works = self._services.work.tickets(keys)
+        return [SweepStatus.of(works[key]) for key in keys if key in works]

@@ -1,0 +1,62 @@
+"""Reads that an operator asks for. They only mark: the reconciler stays the one writer."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.lane import Lane, seller_of
+from spapi_inbox.reconcile.worker import CHECK_EVERY
+from spapi_inbox.selection import Filters, Selection
+from spapi_inbox.store.table import chunks
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import Cause, Mark, State, WorkKey
+
+MARKS_PER_WAKE = 500
+
+
+def keys_to_refresh(services: Services, filters: Filters) -> Iterable[WorkKey]:
+    """What matches. A SKU that we don't know is asked for wherever its seller sells."""
+    selection = Selection(services, filters)
+    keys = (work.key for work in selection.works())
+    sku = filters.get("sku")
+    given = {name for name, value in filters.items() if value}
+    if sku is None or not given <= {"sku", "seller_id", "marketplace"}:
+        return keys
+    if known := list(keys):
+        return known
+    if len(set(map(seller_of, selection.lanes))) > 1:
+        raise Problem(f"No seller has a listing {sku!r}. Name the seller to ask Amazon for it.")
+    return selection.keys_of(sku)
+
+
+def refresh(services: Services, keys: Iterable[WorkKey]) -> int:
+    """Have keys read ahead of any sweep. Returns how many were marked."""
+    marked = 0
+    for lane_id, of_lane in groupby(keys, key=lambda key: key.lane):
+        if lane := services.lanes.get(lane_id):
+            marked += _mark(services, lane, of_lane)
+    return marked
+
+
+def confirm_deleted(services: Services, seller_id: str | None, missing_before: float) -> int:
+    """Let a wave of missing listings be deleted. Each still needs a second 404 from Amazon."""
+    selection = Selection(services, {"seller_id": seller_id, "state": State.MISSING})
+    marked = 0
+    for lane_id, works in groupby(selection.works(), key=lambda work: work.key.lane):
+        lane = selection.lanes[lane_id]
+        confirmed_at = max(missing_before, lane.deletions_confirmed_at)
+        services.lanes.change(lane.id, deletions_confirmed_at=confirmed_at)
+        services.clock.sleep(CHECK_EVERY)  # a running worker must see that before the marks
+        keys = (work.key for work in works if (work.missing_since or 0) <= confirmed_at)
+        marked += _mark(services, lane, keys)
+    return marked
+
+
+def _mark(services: Services, lane: Lane, keys: Iterable[WorkKey]) -> int:
+    marked = 0
+    for chunk in chunks(keys, MARKS_PER_WAKE):
+        services.mark(lane, [Mark(key, Cause.OPERATOR) for key in chunk])
+        if lane.may_run(services.clock.now()):
+            services.turns.wake(lane.id)
+        marked += len(chunk)
+    return marked

@@ -1,0 +1,173 @@
+"""Finding listings by the cheapest route: their keys, a named list, or the small work rows.
+
+Everything streams, and a document is fetched only for a work row that matches.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby, islice
+from typing import TypedDict
+
+from spapi_inbox.errors import Problem
+from spapi_inbox.listing import is_sku
+from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.records import Listing
+from spapi_inbox.sellers import lanes_of
+from spapi_inbox.store.listings import Group
+from spapi_inbox.store.table import chunks
+from spapi_inbox.store.work import FAILED, LISTING_SHARDS
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import Kind, State, Work, WorkKey
+
+SEVERITIES = ("ERROR", "WARNING", "INFO")
+BATCH = 100  # rows in one BatchGetItem
+ROWS_PER_QUERY = 500
+# A first page looks no further than this, however few rows match.
+PAGE_MAX_ROWS = 2000
+PAGE_MAX_QUERIES = 256
+
+
+class Filters(TypedDict, total=False):
+    """A listing must match all that are given. None and False filter nothing."""
+
+    seller_id: str | None
+    marketplace: str | None  # its id or country code
+    sku: str | None
+    asin: str | None
+    state: str | None  # present, missing or deleted
+    severity: str | None  # has an issue of this severity: ERROR, WARNING or INFO
+    not_buyable: bool  # leaves out the deleted, unless `state` asks for them
+    suppressed: bool
+    dirty: bool  # this and `failed` also show SKUs that Amazon has not shown yet
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Page:
+    listings: tuple[Listing, ...]
+    complete: bool  # false if more may match: the page is full, or the search was cut short
+
+
+class Selection:
+    """The listings that match some filters, by seller, marketplace and SKU."""
+
+    def __init__(self, services: Services, filters: Filters) -> None:
+        if unknown := filters.keys() - Filters.__optional_keys__:
+            raise TypeError(f"Unknown filter: {', '.join(sorted(unknown))}")
+        self._services = services
+        self._filters = filters
+        state = _choice("state", filters.get("state"), State)
+        self._state = State(state) if state else None
+        self._severity = _choice("severity", filters.get("severity"), SEVERITIES)
+        self._asin = filters.get("asin")
+        name = filters.get("marketplace")
+        marketplace = None if name is None else find_marketplace(name)
+        self._marketplace_id = marketplace.id if marketplace else None
+        self.lanes = {
+            lane.id: lane
+            for lane in lanes_of(services, filters.get("seller_id"))
+            if self._marketplace_id in (None, *lane.marketplace_ids)
+        }
+        if marketplace and not self.lanes:
+            raise Problem(
+                f"Marketplace {marketplace.country} is not registered for "
+                f"{filters.get('seller_id') or 'any seller'}. See `spapi-inbox sellers list`."
+            )
+
+    def keys_of(self, sku: str) -> list[WorkKey]:
+        """Every key that a SKU could have among these sellers and marketplaces."""
+        if not is_sku(sku):
+            raise Problem("That is not a SKU: it is empty, too long or not valid text.")
+        return [WorkKey(lane, Kind.LISTING, id, sku) for lane, id in self._scopes()]
+
+    def works(self) -> Iterator[Work]:
+        sources, _ = self._sources(ROWS_PER_QUERY * LISTING_SHARDS)
+        return filter(self._matches, chain.from_iterable(sources))
+
+    def listings(self) -> Iterator[Listing]:
+        return self._with_documents(self.works())
+
+    def page(self, size: int) -> Page:
+        """The first listings, at a cost that does not grow with the catalogue."""
+        sparse = any(map(self._filters.get, ("asin", "severity", "suppressed", "dirty")))
+        sources, queries_each = self._sources(PAGE_MAX_ROWS if sparse else 2 * (size + 1))
+        most_sources = PAGE_MAX_QUERIES // queries_each
+        rows = chain.from_iterable(sources[:most_sources])
+        matches = filter(self._matches, islice(rows, max(PAGE_MAX_ROWS, size + 1)))
+        works = list(islice(matches, size + 1))
+        complete = len(works) <= size and len(sources) <= most_sources and not next(rows, None)
+        return Page(tuple(self._with_documents(works[:size])), complete)
+
+    def _sources(self, rows: int) -> tuple[list[Iterator[Work]], int]:
+        """Candidates, read about `rows` at a time, and the queries that begin one source."""
+        work = self._services.work
+        if (sku := self._filters.get("sku")) is not None:
+            return [self._tickets(self.keys_of(sku), BATCH)], 1
+        if self._filters.get("failed"):
+            return [work.in_trouble(FAILED, self._filters.get("seller_id"))], 1
+        if groups := self._groups():
+            return [self._grouped(lane, groups, rows) for lane in self.lanes], len(groups)
+        page = rows // LISTING_SHARDS + 1
+        return [work.listings_by_sku(*scope, page) for scope in self._scopes()], LISTING_SHARDS
+
+    def _scopes(self) -> list[tuple[str, str]]:
+        return [
+            (lane.id, id)
+            for lane in self.lanes.values()
+            for id in sorted(lane.marketplace_ids)
+            if self._marketplace_id in (None, id)
+        ]
+
+    def _groups(self) -> list[Group]:
+        if self._state in (State.MISSING, State.DELETED):
+            return [Group(str(self._state))]
+        return [Group.NOT_BUYABLE, Group.MISSING] if self._filters.get("not_buyable") else []
+
+    def _grouped(self, lane: str, groups: list[Group], rows: int) -> Iterator[Work]:
+        lists = [self._services.listings.group(lane, g, self._marketplace_id, rows) for g in groups]
+        # A listing that moves from one list to another can be seen in both.
+        keys = (key for key, _ in groupby(heapq.merge(*lists)))
+        return self._tickets(keys, min(rows, BATCH))
+
+    def _tickets(self, keys: Iterable[WorkKey], batch: int) -> Iterator[Work]:
+        for chunk in chunks(keys, batch):
+            works = self._services.work.tickets(chunk)
+            yield from (works[key] for key in chunk if key in works)
+
+    def _matches(self, work: Work) -> bool:
+        wanted = self._filters.get
+        exists = work.state in (State.PRESENT, State.MISSING)
+        # A deleted listing's row describes its last copy, which matters only to those who ask.
+        described = exists or self._state is State.DELETED
+        return (
+            work.key.kind is Kind.LISTING
+            and work.key.lane in self.lanes
+            and self._marketplace_id in (None, work.key.marketplace_id)
+            and (work.state is not None or bool(wanted("dirty") or wanted("failed")))
+            and self._state in (None, work.state)
+            and (self._asin is None or self._asin.strip().upper() == work.asin)
+            and (work.dirty or not wanted("dirty"))
+            and (work.failed or not wanted("failed"))
+            and (described or not wanted("not_buyable"))
+            and ((exists and work.suppressed) or not wanted("suppressed"))
+            and (not self._severity or (described and self._severity in (work.severities or "")))
+        )
+
+    def _with_documents(self, works: Iterable[Work]) -> Iterator[Listing]:
+        """Lists lag, and a document may be newer than its work row, so it has the last word."""
+        for chunk in chunks(works, BATCH):
+            documents = self._services.listings.documents(work.key for work in chunk)
+            for work in chunk:
+                found = Listing.of(work, documents.get(work.key))
+                erased = work.state is not None and found.state is None
+                stale = found.buyable and self._filters.get("not_buyable")
+                if not erased and not stale and self._state in (None, found.state):
+                    yield found
+
+
+def _choice(name: str, value: str | None, choices: Iterable[str]) -> str | None:
+    known = {choice.lower(): choice for choice in choices}
+    if value is not None and value.lower() not in known:
+        raise Problem(f"Unknown {name} {value!r}. Use one of {', '.join(known.values())}.")
+    return None if value is None else known[value.lower()]
