@@ -1,9 +1,10 @@
-"""Work that marks listings rather than reading them. It goes in steps, each with a checkpoint."""
+"""Work other than reading listings. It goes in steps, each with a checkpoint."""
 
 from collections.abc import Callable
 
 from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.amazon.listings import GET, PAGE_SIZE, PAGING_CEILING
+from spapi_inbox.reconcile.audit import audit_step
 from spapi_inbox.reconcile.context import LaneContext, Step
 from spapi_inbox.reconcile.feeds import feed_step
 from spapi_inbox.reconcile.sweeps import sweep_step
@@ -29,6 +30,7 @@ def asin_step(context: LaneContext, ticket: Work) -> Step:
 
 STEPS: dict[Kind, Callable[[LaneContext, Work], Step]] = {
     Kind.ASIN: asin_step,
+    Kind.AUDIT: audit_step,
     Kind.FEED: feed_step,
     Kind.FULL_SWEEP: sweep_step,
     Kind.RECENT_SWEEP: sweep_step,

@@ -1,8 +1,14 @@
-"""The subscriptions that we registered. No Amazon call lists them across sellers."""
+"""Our subscriptions and destinations, and each lane's drift from the settings.
 
+No Amazon call lists subscriptions across sellers, so their ids are kept here.
+"""
+
+import json
 from dataclasses import asdict, dataclass, fields
 
 from spapi_inbox.store.table import Key, Row, Table, Write, listed_as
+
+DRIFT = "drift"  # a partition with a row for each lane that has drifted, and for no other
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,20 @@ class Subscriptions:
 
     def delete(self, subscription_id: str) -> None:
         self._table.write(Write(_key(subscription_id)))
+
+    def destinations(self, region: str) -> dict[str, str]:
+        """Destination ids in an SP-API region, by the queue URL or partner source they serve."""
+        return {row["sk"]: row["id"] for row in self._table.query(f"destinations#{region}")}
+
+    def put_destination(self, region: str, target: str, id: str) -> None:
+        self._table.write(Write(Key(f"destinations#{region}", target), {"id": id}))
+
+    def drift(self, lane: str = "") -> dict[str, list[str]]:
+        rows = self._table.query(DRIFT, prefix=lane)
+        return {row["sk"]: json.loads(row["findings"]) for row in rows}
+
+    def put_drift(self, lane: str, findings: list[str]) -> Write:
+        return Write(Key(DRIFT, lane), {"findings": json.dumps(findings)} if findings else None)
 
 
 def _key(subscription_id: str) -> Key:

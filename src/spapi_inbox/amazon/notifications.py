@@ -1,0 +1,144 @@
+"""The Notifications API. Destinations and deletions take the application's own token."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spapi_inbox.amazon.client import Client, segment
+from spapi_inbox.amazon.errors import CallFailed, Throttled
+from spapi_inbox.amazon.pacer import Operation
+from spapi_inbox.clock import MINUTE, Clock
+from spapi_inbox.listing import objects
+
+GET_DESTINATIONS = Operation("getDestinations", 1, 5)
+CREATE_DESTINATION = Operation("createDestination", 1, 5)
+GET_SUBSCRIPTIONS = Operation("getSubscriptions", 1, 5)
+CREATE_SUBSCRIPTION = Operation("createSubscription", 1, 5)
+DELETE_SUBSCRIPTION = Operation("deleteSubscriptionById", 1, 5)
+
+DESTINATIONS = "/notifications/v1/destinations"
+SUBSCRIPTIONS = "/notifications/v1/subscriptions"
+MAX_PAGES = 10
+OPERATORS_PATIENCE = 3 * MINUTE
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A queue, or a partner event source in one AWS region."""
+
+    id: str
+    queue_arn: str | None = None
+    partner_source: str | None = None
+    account_id: str | None = None
+    aws_region: str | None = None
+
+    def __str__(self) -> str:
+        return self.queue_arn or f"{self.partner_source} in {self.aws_region}"
+
+
+@dataclass(frozen=True)
+class LiveSubscription:
+    id: str
+    type: str
+    payload_version: str
+    destination_id: str
+    processing_directive: Json | None
+
+
+class NotificationsApi:
+    """A call waits out throttling for `patience` seconds, and then raises Throttled."""
+
+    def __init__(self, client: Client, clock: Clock, patience: float = OPERATORS_PATIENCE) -> None:
+        self._client = client
+        self._clock = clock
+        self._patience = patience
+
+    def destinations(self) -> list[Destination]:
+        found = self._call(GET_DESTINATIONS, "GET", DESTINATIONS)
+        if not isinstance(found, list):
+            raise CallFailed(f"{GET_DESTINATIONS.name} answered with no list of destinations")
+        return [_destination(GET_DESTINATIONS, each) for each in objects(found)]
+
+    def create_destination(self, name: str, resource: Json) -> Destination:
+        body = {"name": name, "resourceSpecification": resource}
+        created = self._call(CREATE_DESTINATION, "POST", DESTINATIONS, body=body)
+        return _destination(CREATE_DESTINATION, created)
+
+    def subscriptions(self, type: str) -> list[LiveSubscription]:
+        """The seller's subscriptions to a type, of every version and to every destination."""
+        found: list[LiveSubscription] = []
+        query = {"notificationTypes": type}
+        for _ in range(MAX_PAGES):
+            try:
+                page = self._call(GET_SUBSCRIPTIONS, "GET", SUBSCRIPTIONS, query)
+            except CallFailed as failure:
+                if failure.not_found:
+                    return found
+                raise
+            if not isinstance(page, dict):
+                raise CallFailed(f"{GET_SUBSCRIPTIONS.name} answered with no payload")
+            entries = objects(page.get("subscriptions"))
+            found += [_subscription(GET_SUBSCRIPTIONS, type, each) for each in entries]
+            if not page.get("nextToken"):
+                return found
+            query = query | {"nextToken": str(page["nextToken"])}
+        raise CallFailed(f"{GET_SUBSCRIPTIONS.name} gave more than {MAX_PAGES} pages")
+
+    def subscribe(
+        self, type: str, payload_version: str, destination_id: str, directive: Json | None
+    ) -> LiveSubscription:
+        body: Json = {"payloadVersion": payload_version, "destinationId": destination_id}
+        if directive:
+            body["processingDirective"] = directive
+        path = f"{SUBSCRIPTIONS}/{segment(type)}"
+        created = self._call(CREATE_SUBSCRIPTION, "POST", path, body=body)
+        return _subscription(CREATE_SUBSCRIPTION, type, created)
+
+    def unsubscribe(self, type: str, subscription_id: str) -> None:
+        """A subscription that is already gone is no failure."""
+        path = f"{SUBSCRIPTIONS}/{segment(type)}/{segment(subscription_id)}"
+        try:
+            self._call(DELETE_SUBSCRIPTION, "DELETE", path)
+        except CallFailed as failure:
+            if not failure.not_found:
+                raise
+
+    def _call(
+        self,
+        operation: Operation,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Json | None = None,
+    ) -> Any:
+        deadline = self._clock.now() + self._patience
+        while True:
+            try:
+                return self._client.call(operation, method, path, query, body).get("payload")
+            except Throttled as throttled:
+                if throttled.until >= deadline:
+                    raise
+                self._clock.sleep(max(throttled.until - self._clock.now(), 0))
+
+
+def _destination(operation: Operation, answer: Any) -> Destination:
+    match answer:
+        case {"destinationId": str(id), "resource": {"sqs": {"arn": str(arn)}}}:
+            return Destination(id, queue_arn=arn)
+        case {"destinationId": str(id), "resource": {"eventBridge": {"name": str(name), **place}}}:
+            return Destination(id, None, name, place.get("accountId"), place.get("region"))
+    raise CallFailed(f"{operation.name} answered with a destination that names no queue or source")
+
+
+def _subscription(operation: Operation, type: str, answer: Any) -> LiveSubscription:
+    match answer:
+        case {"subscriptionId": str(id), "destinationId": str(to), "payloadVersion": version}:
+            # Amazon has answered "1.0" as a number.
+            version = f"{version:.1f}" if isinstance(version, int | float) else str(version)
+            directive = answer.get("processingDirective")
+            return LiveSubscription(
+                id, type, version, to, directive if isinstance(directive, dict) else None
+            )
+    raise CallFailed(f"{operation.name} answered with an incomplete subscription")
