@@ -1,0 +1,158 @@
+"""When each rule is broken, and the words for it. A condition that yields nothing is healthy."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spapi_inbox.clock import DAY, HOUR, MINUTE, iso, parse_time
+from spapi_inbox.health.facts import MOST_COUNTED, Facts
+from spapi_inbox.lane import Fault, Lane, Status, seller_of
+from spapi_inbox.store.notices import SECRET
+
+HEARTBEAT_LIMIT = 10 * MINUTE
+BACKLOG_LIMIT = 10 * MINUTE
+SILENCE_LIMIT = 30 * MINUTE  # Amazon's notifications can come 20 minutes after the change
+SECRET_WARNING = 30 * DAY
+MOST_NAMED = 5  # lanes, for each rule
+
+
+class Finding(NamedTuple):
+    text: str
+    command: str | None = None  # when it is not the rule's usual one
+
+
+Findings = Iterator[Finding]
+
+
+def unconfigured(facts: Facts) -> Findings:
+    if not facts.lanes:
+        yield Finding("This deployment is unconfigured: no seller is registered.")
+
+
+def starting(facts: Facts) -> Findings:
+    if facts.survey is None and facts.lanes and not any(heartbeat(facts)):
+        yield Finding("This deployment is starting: the schedule has not run yet.")
+
+
+def heartbeat(facts: Facts) -> Findings:
+    if facts.survey:
+        if (age := facts.now - facts.survey.at) > HEARTBEAT_LIMIT:
+            yield Finding(f"The schedule last reported {duration(age)} ago.")
+    elif any(facts.now - lane.added_at > HEARTBEAT_LIMIT for lane in facts.lanes.values()):
+        yield Finding("The schedule has left no heartbeat.")
+
+
+def dead_letters(facts: Facts) -> Findings:
+    for name, depth in (("DLQ", facts.queues.dlq), ("partner rule's DLQ", facts.queues.rule_dlq)):
+        if depth:
+            yield Finding(f"Messages in the {name}: {depth:,}.")
+
+
+def failed_work(facts: Facts) -> Findings:
+    if facts.failed_work:
+        yield Finding(f"Reads that have failed every attempt: {_counted(facts.failed_work)}.")
+
+
+def unpublished(facts: Facts) -> Findings:
+    if facts.unpublished:
+        yield Finding(f"Batches of events that were not published: {_counted(facts.unpublished)}.")
+
+
+def credentials(facts: Facts) -> Findings:
+    for lane in facts.lanes.values():
+        if lane.status is Status.ACTIVE and lane.fault is Fault.APPLICATION:
+            yield Finding(f"The application's credentials don't work. {lane.fault_detail}")
+            return
+
+
+def backlog(facts: Facts) -> Findings:
+    if survey := facts.survey:
+        yield from _of_lanes(facts, survey.slow_lanes)
+        stuck_for = survey.at - (survey.queue_stuck_since or survey.at)
+        if stuck_for > BACKLOG_LIMIT and (depth := facts.queues.waiting + facts.queues.in_flight):
+            text = f"Ingest has been behind for {duration(stuck_for)}. In the queue: {depth:,}."
+            yield Finding(text, "doctor")
+
+
+def retries(facts: Facts) -> Findings:
+    if facts.retrying_work:
+        yield Finding(f"Reads that failed and wait for a retry: {_counted(facts.retrying_work)}.")
+
+
+def holds(facts: Facts) -> Findings:
+    if facts.holds:
+        yield Finding(f"Notifications on hold: {_counted(facts.holds)}.")
+
+
+def paused_lane(facts: Facts) -> Findings:
+    for lane in facts.lanes.values():
+        if lane.status is Status.PAUSED:
+            yield Finding(f"{lane.id}: paused by an operator.", f"sellers resume {lane.seller_id}")
+        elif lane.fault not in (None, Fault.APPLICATION):
+            yield Finding(f"{lane.id}: paused ({lane.fault}). {lane.fault_detail}", _remedy(lane))
+
+
+def deletions(facts: Facts) -> Findings:
+    for id, text in facts.survey.deletion_waves.items() if facts.survey else ():
+        if id in facts.lanes and not just_confirmed(facts.lanes[id], facts.now):
+            yield Finding(f"{id}: {text}", f"listings confirm-deleted --seller {seller_of(id)}")
+
+
+def overdue_sweep(facts: Facts) -> Findings:
+    yield from _of_lanes(facts, facts.survey.late_sweeps if facts.survey else {})
+
+
+def subscription_drift(facts: Facts) -> Findings:
+    yield from _of_lanes(facts, facts.survey.drift if facts.survey else {})
+
+
+def silence(facts: Facts) -> Findings:
+    survey = facts.survey
+    if survey and survey.first_missed_at and survey.at - survey.first_missed_at > SILENCE_LIMIT:
+        yield Finding(
+            f"A sweep found changes {duration(facts.now - survey.first_missed_at)} ago that Amazon "
+            "should have announced, and no notification about a listing has come since."
+        )
+
+
+def account(facts: Facts) -> Findings:
+    for subject, notice in facts.notices.items():
+        removed = "/" in subject and subject not in facts.lanes
+        if subject != SECRET and notice.value != "NORMAL" and not removed:
+            yield Finding(f"{subject}: Amazon says that the account is {notice.value}.")
+
+
+def secret(facts: Facts) -> Findings:
+    if facts.secret_held:
+        yield Finding("Amazon sent a new client secret, which was not kept. The old one ends soon.")
+    if notice := facts.notices.get(SECRET):
+        expires_at = parse_time(notice.value)
+        if expires_at is None:
+            yield Finding("The application's client secret expires soon.")
+        elif expires_at - facts.now < SECRET_WARNING:
+            yield Finding(f"The application's client secret is valid until {iso(expires_at)[:10]}.")
+
+
+def just_confirmed(lane: Lane, now: float) -> bool:
+    """A confirmed wave stays missing until each listing's next read, up to half an hour away."""
+    return now - lane.deletions_confirmed_at < HOUR
+
+
+def duration(seconds: float) -> str:
+    for unit, name in ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
+        if seconds >= 2 * unit:
+            return f"{seconds // unit:.0f} {name}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def _of_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:
+    return (Finding(f"{id}: {text}") for id, text in troubles.items() if id in facts.lanes)
+
+
+def _remedy(lane: Lane) -> str:
+    if lane.fault is Fault.TOKEN:
+        return f"sellers add {lane.seller_id} --marketplaces {','.join(lane.marketplace_ids)}"
+    return "doctor"
+
+
+def _counted(count: int) -> str:
+    return f"{count:,} or more" if count >= MOST_COUNTED else f"{count:,}"

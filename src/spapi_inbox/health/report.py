@@ -1,0 +1,99 @@
+"""What an operator is shown. Its reads grow with the number of lanes, and with nothing else."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gather
+from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
+from spapi_inbox.lane import Status
+from spapi_inbox.store.counts import Day
+from spapi_inbox.store.status import Survey, Surveys
+from spapi_inbox.wiring import Services
+
+DAYS_SHOWN = 7
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """Counts stop at a cap. Ages are in seconds. Those from the survey are up to a minute old."""
+
+    dirty: int
+    oldest_dirty_age: float
+    sweep_age: float
+    holds: int
+    failed_work: int
+    retrying_work: int
+    unpublished: int
+    lanes: int
+    paused_lanes: int
+
+    @classmethod
+    def of(cls, facts: Facts) -> "Gauges":
+        survey, lanes = facts.survey or Survey(facts.now), facts.lanes.values()
+        return cls(
+            dirty=survey.dirty,
+            oldest_dirty_age=survey.oldest_dirty_age,
+            sweep_age=survey.sweep_age,
+            holds=facts.holds,
+            failed_work=facts.failed_work,
+            retrying_work=facts.retrying_work,
+            unpublished=facts.unpublished,
+            lanes=len(lanes),
+            paused_lanes=sum(lane.status is Status.PAUSED or bool(lane.fault) for lane in lanes),
+        )
+
+
+@dataclass(frozen=True)
+class Health:
+    verdict: Verdict
+    reasons: tuple[Reason, ...]
+    checked_at: float
+    heartbeat_at: float | None
+    queue_depth: int
+    dlq_depth: int
+    rule_dlq_depth: int
+    last_received_at: float | None  # None if nothing came in the days shown
+    last_read_at: float | None
+    days: tuple[Day, ...]  # oldest first; a day with no deliveries is left out
+    gauges: Gauges
+
+
+@dataclass(frozen=True)
+class Point:
+    at: float  # the start of the minute
+    received: int
+    dirty: int
+    oldest_dirty_age: float
+
+
+def check(services: Services) -> Health:
+    survey = Surveys(services.table).latest()
+    lanes, queues = services.lanes.registered(), count_queues(services)
+    facts = gather(services, survey, lanes, queues, count_unpublished(services))
+    reasons = judge(facts)
+    days = services.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
+    return Health(
+        verdict=verdict_of(reasons),
+        reasons=reasons,
+        checked_at=facts.now,
+        heartbeat_at=survey.at if survey else None,
+        queue_depth=queues.waiting + queues.in_flight,
+        dlq_depth=queues.dlq,
+        rule_dlq_depth=queues.rule_dlq,
+        last_received_at=days[-1].last_received_at if days else None,
+        last_read_at=None,
+        days=tuple(days),
+        gauges=Gauges.of(facts),
+    )
+
+
+def series(services: Services, minutes: int) -> list[Point]:
+    """Oldest first, for up to two days. A minute in which the schedule did not run has no point."""
+    surveys = Surveys(services.table).since(services.clock.now() - minutes * MINUTE)
+    points = []
+    for minute, group in groupby(surveys, key=lambda survey: survey.at // MINUTE * MINUTE):
+        *_, last = taken = list(group)
+        received = sum(survey.received for survey in taken)
+        points.append(Point(minute, received, last.dirty, last.oldest_dirty_age))
+    return points

@@ -1,0 +1,190 @@
+"""The health rules. This table drives the verdict, the alarms and the runbook's headings."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+
+from spapi_inbox.health import conditions
+from spapi_inbox.health.facts import Facts
+
+RUNBOOK = "docs/runbook.md"
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    OK = "ok"
+    WARNING = "warning"
+    FAILING = "failing"
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str  # of its alarm and its runbook entry too
+    severity: Verdict
+    condition: Callable[[Facts], conditions.Findings]
+    summary: str
+    command: str  # what to run next
+
+    @property
+    def runbook(self) -> str:
+        return f"{RUNBOOK}#{self.name}"
+
+
+@dataclass(frozen=True)
+class Reason:
+    rule: str
+    severity: Verdict
+    text: str
+    command: str
+    runbook: str
+
+
+HEARTBEAT = Rule(
+    "heartbeat",
+    Verdict.FAILING,
+    conditions.heartbeat,
+    "The schedule has not reported for 10 minutes. Rechecks and sweeps may have stopped.",
+    "doctor",
+)
+DEAD_LETTERS = Rule(
+    "dead-letters",
+    Verdict.FAILING,
+    conditions.dead_letters,
+    "A message could not be delivered or recorded, and is lost 14 days after it was sent.",
+    "dlq list",
+)
+# The schedule judges these each minute. Its heartbeat has a bit for each, in this order.
+WATCHED = (
+    DEAD_LETTERS,
+    Rule(
+        "failed-work",
+        Verdict.FAILING,
+        conditions.failed_work,
+        "A read has failed every attempt, so its listing is stale.",
+        "listings list --failed",
+    ),
+    Rule(
+        "unpublished",
+        Verdict.FAILING,
+        conditions.unpublished,
+        "Events could not be published to the bus. They are kept in the bucket.",
+        "dlq list",
+    ),
+    Rule(
+        "credentials",
+        Verdict.FAILING,
+        conditions.credentials,
+        "The application's client id or secret is missing, wrong or expired. Nothing can be read.",
+        "credentials set",
+    ),
+    Rule(
+        "backlog",
+        Verdict.WARNING,
+        conditions.backlog,
+        "Notifications have waited over 10 minutes to be recorded or read.",
+        "sellers list",
+    ),
+    Rule(
+        "retries",
+        Verdict.WARNING,
+        conditions.retries,
+        "A read has failed more than briefly, and will be tried again.",
+        "listings list --retrying",
+    ),
+    Rule(
+        "holds",
+        Verdict.WARNING,
+        conditions.holds,
+        "A notification could not be trusted or scoped, and waits to be released or dropped.",
+        "holds list",
+    ),
+    Rule(
+        "paused-lane",
+        Verdict.WARNING,
+        conditions.paused_lane,
+        "A seller's listings are not being read: paused, revoked, or Amazon is down.",
+        "sellers list",
+    ),
+    Rule(
+        "deletions",
+        Verdict.WARNING,
+        conditions.deletions,
+        "So many listings are missing that none is deleted until an operator confirms.",
+        "listings list --state missing",
+    ),
+    Rule(
+        "overdue-sweep",
+        Verdict.WARNING,
+        conditions.overdue_sweep,
+        "A sweep is late or incomplete, so changes that Amazon doesn't announce may be missed.",
+        "sweep status",
+    ),
+    Rule(
+        "subscription-drift",
+        Verdict.WARNING,
+        conditions.subscription_drift,
+        "The subscriptions at Amazon are not those in the settings.",
+        "subscriptions reconcile",
+    ),
+    Rule(
+        "silence",
+        Verdict.WARNING,
+        conditions.silence,
+        "Sweeps find changes that Amazon should have announced, and no notifications come.",
+        "doctor",
+    ),
+    Rule(
+        "account",
+        Verdict.WARNING,
+        conditions.account,
+        "Amazon says that a seller's account is at risk or deactivated.",
+        "inbox list --type ACCOUNT_STATUS_CHANGED",
+    ),
+    Rule(
+        "secret",
+        Verdict.WARNING,
+        conditions.secret,
+        "The application's client secret expires within 30 days, or Amazon has replaced it.",
+        "credentials set",
+    ),
+)
+# Stages of setting up, which wake nobody.
+UNALARMED = (
+    Rule(
+        "unconfigured",
+        Verdict.WARNING,
+        conditions.unconfigured,
+        "No seller is registered.",
+        "sellers add SELLER_ID --marketplaces US",
+    ),
+    Rule("starting", Verdict.WARNING, conditions.starting, "There is no heartbeat yet.", "health"),
+)
+RULES = (HEARTBEAT, *WATCHED, *UNALARMED)
+
+
+def judge(facts: Facts) -> tuple[Reason, ...]:
+    """The failing rules come first."""
+    return tuple(
+        Reason(
+            rule.name, rule.severity, text, f"spapi-inbox {command or rule.command}", rule.runbook
+        )
+        for rule in RULES
+        for text, command in islice(rule.condition(facts), conditions.MOST_NAMED)
+    )
+
+
+def verdict_of(reasons: Iterable[Reason]) -> Verdict:
+    severities = (reason.severity for reason in reasons)
+    return max(severities, key=list(Verdict).index, default=Verdict.OK)
+
+
+def bit(rule: Rule) -> int:
+    return 1 << WATCHED.index(rule)
+
+
+def as_bits(reasons: Iterable[Reason]) -> int:
+    """The heartbeat's value. One metric then serves every alarm, where each would need its own."""
+    broken = {reason.rule for reason in reasons}
+    return sum(bit(rule) for rule in WATCHED if rule.name in broken)

@@ -1,0 +1,62 @@
+"""Surveys: what the schedule measured each minute. The newest is also its heartbeat."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+
+from spapi_inbox.clock import DAY, iso
+from spapi_inbox.store import schema
+from spapi_inbox.store.table import Key, Row, Table, Write
+
+PARTITION = "surveys"
+RETENTION = 2 * DAY
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The figures that cost a read of every lane, or that need the minute before."""
+
+    at: float
+    received: int = 0  # notifications accepted since the last survey
+    dirty: int = 0  # listings that are marked and wait for their turn
+    oldest_dirty_age: float = 0
+    sweep_age: float = 0  # since the stalest marketplace finished a full sweep
+    unpublished: int = 0
+
+    # A few of the lanes in each kind of trouble, each with what is wrong.
+    slow_lanes: dict[str, str] = field(default_factory=dict)
+    late_sweeps: dict[str, str] = field(default_factory=dict)
+    deletion_waves: dict[str, str] = field(default_factory=dict)
+    drift: dict[str, str] = field(default_factory=dict)
+
+    queue_stuck_since: float | None = None
+    # When sweeps first and last found a missed change, since the last notification about a listing.
+    first_missed_at: float | None = None
+    last_missed_at: float | None = None
+    # The day's counts as they stood, for the next survey to subtract.
+    accepted_today: int = 0
+    about_listings_today: int = 0
+
+
+class Surveys:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def put(self, survey: Survey) -> None:
+        figures = {name: value for name, value in asdict(survey).items() if value}
+        row = {
+            "figures": json.dumps(figures, separators=(",", ":")),
+            schema.EXPIRES: int(survey.at + RETENTION),
+        }
+        self._table.write(Write(Key(PARTITION, iso(survey.at)), row))
+
+    def latest(self) -> Survey | None:
+        return next(map(_survey, self._table.query(PARTITION, descending=True, page=1)), None)
+
+    def since(self, moment: float) -> list[Survey]:
+        return list(map(_survey, self._table.query(PARTITION, first=iso(moment))))
+
+
+def _survey(row: Row) -> Survey:
+    """A command may be older than the deployment, so figures that it doesn't know are left out."""
+    figures = json.loads(row["figures"])
+    return Survey(**{f.name: figures[f.name] for f in fields(Survey) if f.name in figures})
