@@ -1,11 +1,11 @@
-"""Runs once a minute: wakes the lanes that have due work."""
+"""Runs once a minute: wakes the lanes that have due work, then reports health."""
 
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from spapi_inbox.invocation import observed
-from spapi_inbox.schedule import wake_due_lanes
+from spapi_inbox.schedule import tick
 from spapi_inbox.wiring import Services
 
 services = Services.in_lambda()
@@ -13,4 +13,4 @@ services = Services.in_lambda()
 
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
-    wake_due_lanes(services)
+    tick(services)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from aws_lambda_powertools import Logger, Metrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.telemetry import NAMESPACE, SERVICE
+from spapi_inbox.telemetry import NAMESPACE, SERVICE, UNITS, Meter
 from spapi_inbox.wiring import Services
 
 T = TypeVar("T")
@@ -26,15 +26,20 @@ def observed(services: Services) -> Callable[[Handler[T]], Handler[T]]:
             try:
                 return handler(event, context)
             finally:
-                counts, times = services.meter.drain()
-                for metric, count in counts.items():
-                    metrics.add_metric(metric, "Count", count)
-                for metric, values in times.items():
-                    for seconds in values:
-                        metrics.add_metric(metric, "Seconds", seconds)
-                if metrics.metric_set:
-                    metrics.flush_metrics()
+                _emit(services.meter, metrics)
 
         return observing
 
     return decorate
+
+
+def _emit(meter: Meter, metrics: Metrics) -> None:
+    counts, samples = meter.drain()
+    billed = {metric: [count] for metric, count in counts.items() if metric in UNITS}
+    for metric, values in (billed | samples).items():
+        for value in values:
+            metrics.add_metric(metric, UNITS[metric], value)
+    if metrics.metric_set:
+        for metric in counts.keys() - UNITS.keys():
+            metrics.add_metadata(metric, counts[metric])
+        metrics.flush_metrics()

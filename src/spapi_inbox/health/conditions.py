@@ -102,7 +102,7 @@ def overdue_sweep(facts: Facts) -> Findings:
 
 
 def subscription_drift(facts: Facts) -> Findings:
-    yield from _of_lanes(facts, facts.survey.drift if facts.survey else {})
+    yield from _of_lanes(facts, {id: " ".join(found) for id, found in facts.drift.items()})
 
 
 def silence(facts: Facts) -> Findings:

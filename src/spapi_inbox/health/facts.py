@@ -9,6 +9,7 @@ from spapi_inbox.store.holds import KEPT
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Survey
 from spapi_inbox.store.work import FAILED, RETRYING
+from spapi_inbox.subscriptions import drift
 from spapi_inbox.wiring import Services
 
 MOST_COUNTED = 500  # holds, failed work, retrying work and unpublished batches stop counting here
@@ -32,6 +33,7 @@ class Facts:
     lanes: dict[str, Lane]  # the registered ones, by id
     queues: Queues
     notices: dict[str, Notice]
+    drift: dict[str, list[str]]  # what is wrong with the subscriptions, by lane
     holds: int
     secret_held: bool
     failed_work: int
@@ -49,6 +51,7 @@ def gather(
         lanes={lane.id: lane for lane in lanes},
         queues=queues,
         notices=services.notices.latest(),
+        drift=drift(services),
         holds=holds,
         secret_held=holds > 0 and _secret_is_held(services),
         failed_work=services.table.count_listed(FAILED, MOST_COUNTED),

@@ -8,7 +8,7 @@ from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gat
 from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
 from spapi_inbox.lane import Status
 from spapi_inbox.store.counts import Day
-from spapi_inbox.store.status import Survey, Surveys
+from spapi_inbox.store.status import LastRead, Survey, Surveys
 from spapi_inbox.wiring import Services
 
 DAYS_SHOWN = 7
@@ -54,7 +54,7 @@ class Health:
     dlq_depth: int
     rule_dlq_depth: int
     last_received_at: float | None  # None if nothing came in the days shown
-    last_read_at: float | None
+    last_read_at: float | None  # for a notification or a sweep, to within a minute
     days: tuple[Day, ...]  # oldest first; a day with no deliveries is left out
     gauges: Gauges
 
@@ -73,6 +73,7 @@ def check(services: Services) -> Health:
     facts = gather(services, survey, lanes, queues, count_unpublished(services))
     reasons = judge(facts)
     days = services.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
+    reads = (LastRead(services.table).get(), survey.swept_at if survey else None)
     return Health(
         verdict=verdict_of(reasons),
         reasons=reasons,
@@ -82,7 +83,7 @@ def check(services: Services) -> Health:
         dlq_depth=queues.dlq,
         rule_dlq_depth=queues.rule_dlq,
         last_received_at=days[-1].last_received_at if days else None,
-        last_read_at=None,
+        last_read_at=max(filter(None, reads), default=None),
         days=tuple(days),
         gauges=Gauges.of(facts),
     )

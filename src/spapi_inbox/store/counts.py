@@ -1,6 +1,6 @@
 """Daily counts of what ingest saw. They are for people to look at, so a retry may count twice."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from spapi_inbox.clock import DAY, iso
@@ -15,6 +15,10 @@ class Day:
     date: str  # in UTC
     counts: dict[str, int]  # accepted notifications by TYPE, other deliveries by outcome
     last_received_at: float
+
+    def accepted(self, types: Iterable[str] | None = None) -> int:
+        """Notifications of these types, or of any. Types are in capitals and outcomes are not."""
+        return sum(self.counts.get(name, 0) for name in types or filter(str.isupper, self.counts))
 
 
 class Counts:

@@ -1,9 +1,9 @@
-"""Surveys: what the schedule measured each minute. The newest is also its heartbeat."""
+"""What the functions leave for `health`: each minute's survey, and when a listing was last read."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
 
-from spapi_inbox.clock import DAY, iso
+from spapi_inbox.clock import DAY, MINUTE, iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Key, Row, Table, Write
 
@@ -13,20 +13,20 @@ RETENTION = 2 * DAY
 
 @dataclass(frozen=True)
 class Survey:
-    """The figures that cost a read of every lane, or that need the minute before."""
+    """The figures that cost a read of every lane, or the minute before. Also the heartbeat."""
 
     at: float
     received: int = 0  # notifications accepted since the last survey
     dirty: int = 0  # listings that are marked and wait for their turn
     oldest_dirty_age: float = 0
     sweep_age: float = 0  # since the stalest marketplace finished a full sweep
+    swept_at: float | None = None  # when any sweep last took a step
     unpublished: int = 0
 
     # A few of the lanes in each kind of trouble, each with what is wrong.
     slow_lanes: dict[str, str] = field(default_factory=dict)
     late_sweeps: dict[str, str] = field(default_factory=dict)
     deletion_waves: dict[str, str] = field(default_factory=dict)
-    drift: dict[str, str] = field(default_factory=dict)
 
     queue_stuck_since: float | None = None
     # When sweeps first and last found a missed change, since the last notification about a listing.
@@ -54,6 +54,25 @@ class Surveys:
 
     def since(self, moment: float) -> list[Survey]:
         return list(map(_survey, self._table.query(PARTITION, first=iso(moment))))
+
+
+class LastRead:
+    """When a notified listing was last read, to within a minute: it costs no write for each."""
+
+    KEY = Key("last-read")
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._noted_at = 0.0
+
+    def note(self, now: float) -> None:
+        if now - self._noted_at >= MINUTE:
+            self._table.write(Write(self.KEY, {"at": round(now, 3)}))
+            self._noted_at = now
+
+    def get(self) -> float | None:
+        row = self._table.get(self.KEY)
+        return row["at"] if row else None
 
 
 def _survey(row: Row) -> Survey:
