@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Self, Unpack
 
-from spapi_inbox import refresh, sellers
+from spapi_inbox import erasure, refresh, sellers
 from spapi_inbox.credentials import set_credentials
 from spapi_inbox.deployment import find_deployment, operator_clients
 from spapi_inbox.errors import Problem
@@ -58,6 +58,10 @@ class Inbox:
         """The start of `listings`, at a bounded cost whatever the catalogue's size."""
         return Selection(self._services, filters).page(size)
 
+    @property
+    def history_retention_days(self) -> int:
+        return self._services.settings.history_retention_days
+
     def history(self, listing: Listing) -> Iterator[ListingChanged]:
         """The changes published within `history_retention_days`, newest first."""
         lane = lane_id(listing.seller_id, MARKETPLACES[listing.marketplace_id].region)
@@ -103,6 +107,14 @@ class Inbox:
         for lane in sellers.lanes_of(self._services, seller_id):
             sellers.resume(self._services, lane)
         return self.sellers(seller_id)
+
+    def plan_removal(self, seller_id: str) -> erasure.Removal:
+        """Count what `remove_seller` would erase."""
+        return erasure.plan_removal(self._services, seller_id)
+
+    def remove_seller(self, seller_id: str) -> list[str]:
+        """Unsubscribe a seller and erase its data. Returns what failed: then call it again."""
+        return erasure.remove_seller(self._services, seller_id)
 
     def start_sweep(self, seller_id: str | None = None) -> list[SweepStatus]:
         """Begin a full sweep now. One that is running starts afresh."""

@@ -26,6 +26,8 @@ def add_seller(
     """
     if not SELLER_ID.fullmatch(seller_id):
         raise Problem(f"{seller_id!r} is not a seller id. One looks like A3TH9S8BH6GOGM.")
+    if not refresh_token:
+        raise Problem("The refresh token is empty.")
     by_region = defaultdict(list)
     for marketplace in map(find_marketplace, marketplaces):
         by_region[marketplace.region].append(marketplace)
@@ -43,11 +45,14 @@ def add_seller(
     return lanes
 
 
-def lanes_of(services: Services, seller_id: str | None) -> list[Lane]:
+def lanes_of(services: Services, seller_id: str | None, *, removed_too: bool = False) -> list[Lane]:
     """A seller's lanes, or every lane. An unknown seller is a mistake, not an empty answer."""
-    lanes = services.lanes.registered(seller_id)
+    found = (services.lanes.all if removed_too else services.lanes.registered)(seller_id)
+    # An empty id, as from an unset shell variable, must never mean every seller.
+    lanes = [lane for lane in found if seller_id in (None, lane.seller_id)]
     if seller_id is not None and not lanes:
-        raise Problem(f"Seller {seller_id} is not registered. See `spapi-inbox sellers list`.")
+        name = seller_id or '""'
+        raise Problem(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
     return lanes
 
 

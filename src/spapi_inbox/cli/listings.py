@@ -1,5 +1,265 @@
-"""`listings`."""
+"""`listings`: ask the copy questions, and have parts of it read again."""
+
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli import listing_filters as by
+from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.output import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+    confirm_bulk,
+    print_note,
+    print_record,
+    print_records,
+    printable,
+    with_progress,
+)
+from spapi_inbox.cli.scope import (
+    MarketplaceOption,
+    SellerOption,
+    open_inbox,
+    warn_of_stopped_sellers,
+)
+from spapi_inbox.errors import Problem
+from spapi_inbox.marketplaces import MARKETPLACES
+
+if TYPE_CHECKING:
+    from spapi_inbox.api import Inbox
+    from spapi_inbox.records import Listing
+
+LimitOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
+
+_COLUMNS = (
+    *("seller_id", "marketplace", "sku", "asin", "state", "buyable", "dirty", "pending"),
+    *("read_at", "last_error"),
+)
+_HISTORY_COLUMNS = ("changed_at", "seller_id", "marketplace", "revision", "changes", "detail")
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+app = typer.Typer(no_args_is_help=True, help="Look up, export and refresh our copy of listings.")
+
+
+@app.command()
+def get(
+    context: typer.Context,
+    sku_argument: by.SkuArgument = None,
+    sku: by.SkuOption = None,
+    seller_id: SellerOption = None,
+    marketplace: MarketplaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a listing, or each that has this SKU. --json includes Amazon's whole document.
+
+    \b
+    Example:
+      spapi-inbox listings get 'LAMP 01/red' --marketplace US --json
+    """
+    from spapi_inbox.export import flat_row
+
+    _, matches = _find(context)
+    for number, found in enumerate(matches):
+        if number and not as_json:
+            print()
+        print_record(found.as_dict() if as_json else flat_row(found), as_json=as_json)
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    seller_id: SellerOption = None,
+    marketplace: MarketplaceOption = None,
+    sku: by.SkuOption = None,
+    asin: by.AsinOption = None,
+    state: by.StateOption = None,
+    severity: by.SeverityOption = None,
+    not_buyable: by.NotBuyableOption = False,
+    suppressed: by.SuppressedOption = False,
+    dirty: by.DirtyOption = False,
+    failed: by.FailedOption = False,
+    limit: LimitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the listings that match every filter.
+
+    \b
+    Example:
+      spapi-inbox listings list --not-buyable --marketplace DE
+    """
+    from spapi_inbox.export import flat_row
+
+    listings = islice(open_inbox(context).listings(**by.chosen_filters(context)), limit)
+    rows = (found.as_dict() if as_json else flat_row(found) for found in listings)
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No listing matches.")
+
+
+@app.command()
+def history(
+    context: typer.Context,
+    sku_argument: by.SkuArgument = None,
+    sku: by.SkuOption = None,
+    seller_id: SellerOption = None,
+    marketplace: MarketplaceOption = None,
+    limit: LimitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a listing's changes, newest first, as they were published.
+
+    They are kept for history_retention_days. A seller's first import is not a change.
+    """
+    from spapi_inbox.export import change_in_words
+
+    inbox, matches = _find(context)
+    changes = islice((change for found in matches for change in inbox.history(found)), limit)
+    rows = (
+        change.model_dump(mode="json")
+        | {"marketplace": MARKETPLACES[change.marketplace_id].country}
+        | ({} if as_json else {"detail": change_in_words(change)})
+        for change in changes
+    )
+    nothing = f"No change in the last {inbox.history_retention_days} days."
+    print_records(rows, as_json=as_json, columns=_HISTORY_COLUMNS, if_empty=nothing)
+
+
+@app.command()
+def refresh(
+    context: typer.Context,
+    sku_argument: by.SkuArgument = None,
+    sku: by.SkuOption = None,
+    seller_id: SellerOption = None,
+    marketplace: MarketplaceOption = None,
+    asin: by.AsinOption = None,
+    state: by.StateOption = None,
+    severity: by.SeverityOption = None,
+    not_buyable: by.NotBuyableOption = False,
+    suppressed: by.SuppressedOption = False,
+    dirty: by.DirtyOption = False,
+    failed: by.FailedOption = False,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Have one SKU, even a new one, or all that match read from Amazon now.
+
+    \b
+    Examples:
+      spapi-inbox listings refresh LAMP-01
+      spapi-inbox listings refresh --failed --yes
+    """
+    inbox, filters = open_inbox(context), by.chosen_filters(context)
+    matched, marked = inbox.refresh(dry_run=True, **filters), 0
+    if confirm_bulk("refresh", matched, "listing", dry_run=dry_run, yes=yes or "sku" in filters):
+        marked = inbox.refresh(**filters)
+        warn_of_stopped_sellers(inbox, seller_id)
+        print_note(
+            f"Marked {marked:,}. Until read, they show in `spapi-inbox listings list --dirty`."
+        )
+    if as_json:
+        print_record({"matched": matched, "marked": marked}, as_json=True)
+
+
+@app.command()
+def confirm_deleted(
+    context: typer.Context,
+    seller_id: SellerOption = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Agree that the listings now missing are gone, when too many went at once to be believed.
+
+    Each is read again, and becomes deleted only if Amazon still lacks it. Its last copy is kept.
+    See them first with `listings list --state missing`.
+    """
+    from spapi_inbox.api import Inbox
+
+    services = connect(context).services
+    inbox = Inbox(services)
+    counted_at = datetime.fromtimestamp(services.clock.now(), UTC)  # a prompt can wait for hours
+    matched, marked = inbox.refresh(dry_run=True, seller_id=seller_id, state="missing"), 0
+    if confirm_bulk("confirm as deleted", matched, "missing listing", dry_run=dry_run, yes=yes):
+        marked = inbox.confirm_deleted(seller_id, missing_before=counted_at)
+        warn_of_stopped_sellers(inbox, seller_id)
+        print_note(
+            f"Confirmed {marked:,}. Follow them with `spapi-inbox listings list --state missing`."
+        )
+    if as_json:
+        print_record({"matched": matched, "marked": marked}, as_json=True)
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Default: csv for F.csv, else jsonl."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="F", help="Write this file, not standard output."),
+    ] = None,
+    seller_id: SellerOption = None,
+    marketplace: MarketplaceOption = None,
+    asin: by.AsinOption = None,
+    state: by.StateOption = None,
+    severity: by.SeverityOption = None,
+    not_buyable: by.NotBuyableOption = False,
+    suppressed: by.SuppressedOption = False,
+    dirty: by.DirtyOption = False,
+    failed: by.FailedOption = False,
+) -> None:
+    """Write every listing that matches: whole as JSON Lines, or its gist as CSV.
+
+    A CSV cell that a spreadsheet would take for a formula starts with an apostrophe.
+
+    \b
+    Example:
+      spapi-inbox listings export --format csv --output listings.csv
+    """
+    from spapi_inbox.export import csv_lines, jsonl_lines, save
+
+    listings: Iterable[Listing] = open_inbox(context).listings(**by.chosen_filters(context))
+    if output or not sys.stdout.isatty():
+        listings = with_progress(listings, "Exporting")
+    as_csv = format_ is Format.CSV if format_ else output and output.suffix.lower() == ".csv"
+    lines = csv_lines(listings) if as_csv else jsonl_lines(listings)
+    if output and str(output) != "-":
+        save(lines, output)
+        print_note(f"Wrote {output}.")
+    elif sys.stdout.isatty():
+        for line in lines:
+            print(printable(line.strip("\ufeff\r\n")))
+    else:
+        sys.stdout.buffer.writelines(line.encode(errors="backslashreplace") for line in lines)
+
+
+def _find(context: typer.Context) -> "tuple[Inbox, list[Listing]]":
+    """The listings that have the command's SKU. If there is none, say why."""
+    filters = by.chosen_filters(context)
+    if "sku" not in filters:
+        context.fail("Missing argument 'SKU'.")
+    inbox, sku = open_inbox(context), filters["sku"]
+    # Asked first, so that a read that lands between the two questions is seen by the second.
+    unread = list(inbox.listings(**(filters | {"dirty": True})))
+    if matches := list(inbox.listings(**filters)):
+        return inbox, matches
+    if unread:
+        error = next((f" Last error: {each.last_error}" for each in unread if each.last_error), "")
+        raise Problem(f"SKU {sku!r} is not read yet. Its first read is pending.{error}")
+    raise Problem(
+        f"SKU {sku!r} was not found. Case and spaces count. "
+        "`spapi-inbox listings refresh` asks Amazon for it."
+    )

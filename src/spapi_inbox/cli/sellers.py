@@ -1,5 +1,131 @@
-"""`sellers`."""
+"""`sellers`: add, list, pause, resume and remove."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.output import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+    confirm_bulk,
+    print_error,
+    print_note,
+    print_record,
+    print_records,
+    read_secret,
+)
+from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox
+from spapi_inbox.marketplaces import find_marketplace
+
+if TYPE_CHECKING:
+    from spapi_inbox.records import Seller
+
+SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
+
+app = typer.Typer(no_args_is_help=True, help="Add, list, pause, resume and remove sellers.")
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    seller_id: SellerId,
+    marketplaces: Annotated[
+        list[str],
+        typer.Option(
+            "--marketplaces", "--marketplace", metavar="US,CA", help="Ids or country codes."
+        ),
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Check a seller's refresh token with Amazon, register the seller and import its listings.
+
+    The token comes from a hidden prompt, or as one line on standard input. Run it again to
+    replace the token or to add marketplaces; a region with a token of its own needs its own run.
+
+    \b
+    Example:
+      spapi-inbox sellers add A3TH9S8BH6GOGM --marketplaces US,CA
+    """
+    from spapi_inbox.api import Inbox
+
+    names = ",".join(marketplaces).replace(",", " ").split()
+    ids = [find_marketplace(name).id for name in names]  # before anyone fetches a token
+    services = connect(context).services
+    added = Inbox(services).add_seller(seller_id, ids, read_secret("Refresh token"))
+    _print(added, as_json)
+    only = f"--seller {seller_id}"
+    if any(seller.status == "paused" for seller in added):
+        print_note(f"It stays paused until `spapi-inbox sellers resume {seller_id}`.")
+    else:
+        print_note(
+            f"Its listings are being read. Follow that with `spapi-inbox sweep status {only}`."
+        )
+    print_note(f"Next: `spapi-inbox subscriptions reconcile {only}`, so that Amazon notifies us.")
+    if next(services.holds.all(seller_id), None):
+        print_note(f"Then `spapi-inbox holds release {only}`: some of its notifications are held.")
+
+
+@app.command("list")
+def list_(context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False) -> None:
+    """Show each seller in each of its regions, with any fault and its fix."""
+    _print(open_inbox(context).sellers(seller), as_json)
+
+
+@app.command()
+def pause(context: typer.Context, seller_id: SellerId, as_json: JsonOption = False) -> None:
+    """Stop reading a seller's listings. Its notifications are still recorded, and wait."""
+    _print(open_inbox(context).pause_seller(seller_id), as_json)
+    print_note(f"Its listings go stale until `spapi-inbox sellers resume {seller_id}`.")
+
+
+@app.command()
+def resume(context: typer.Context, seller_id: SellerId, as_json: JsonOption = False) -> None:
+    """Read a paused seller's listings again. A seller with a fault tries again at once."""
+    _print(open_inbox(context).resume_seller(seller_id), as_json)
+    print_note(
+        f"See what is still to read: `spapi-inbox listings list --seller {seller_id} --dirty`."
+    )
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    seller_id: SellerId,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Unsubscribe a seller and erase its listings, history, notifications, holds and token.
+
+    It can't be undone. If it is interrupted or a step fails, run it again.
+    """
+    inbox = open_inbox(context)
+    removal = inbox.plan_removal(seller_id)
+    print_note(
+        f"Seller {seller_id}: listings {removal.listings:,}, holds {removal.holds:,}, "
+        f"subscriptions {removal.subscriptions:,}."
+    )
+    failures = []
+    if go := confirm_bulk("unsubscribe and erase", 1, "seller", dry_run=dry_run, yes=yes):
+        print_note("Unsubscribing, waiting for reads in flight, then erasing...")
+        failures = inbox.remove_seller(seller_id)
+    if as_json:
+        print_record(asdict(removal) | {"erased": go, "failures": failures}, as_json=True)
+    for failure in failures:
+        print_error(failure)
+    if failures:
+        print_note(f"The rest is erased. To finish, run `spapi-inbox sellers remove {seller_id}`.")
+        raise typer.Exit(1)
+    if go:
+        print_note(f"Seller {seller_id} is removed and its data is erased.")
+
+
+def _print(sellers: "list[Seller]", as_json: bool) -> None:
+    columns = ["seller_id", "region", "marketplaces", "status"]
+    if any(seller.fault for seller in sellers):
+        columns += ["fault", "fault_detail"]
+    rows = (seller.as_dict() for seller in sellers)
+    print_records(rows, as_json=as_json, columns=columns, if_empty=NO_SELLERS)

@@ -1,5 +1,57 @@
-"""`sweep`."""
+"""`sweep`: start one, and see how they are doing."""
+
+from typing import TYPE_CHECKING
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli.output import JsonOption, print_note, print_records
+from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox, warn_of_stopped_sellers
+from spapi_inbox.errors import Problem
+from spapi_inbox.marketplaces import MARKETPLACES
+
+if TYPE_CHECKING:
+    from spapi_inbox.records import SweepStatus
+
+_COLUMNS = (
+    *("seller_id", "marketplace", "kind", "phase", "checked", "marked", "unannounced"),
+    *("finished_at", "next_at", "error"),
+)
+
+app = typer.Typer(no_args_is_help=True, help="Find the changes that no notification announced.")
+
+
+@app.command()
+def start(context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False) -> None:
+    """Begin a full sweep now: discover new SKUs, and compare every listing with Amazon's.
+
+    One that is running starts afresh. The command does not wait for it.
+    """
+    inbox = open_inbox(context)
+    sweeps = inbox.start_sweep(seller)
+    if not sweeps:
+        raise Problem(NO_SELLERS)
+    _print(sweeps, as_json)
+    warn_of_stopped_sellers(inbox, seller)
+    print_note("Follow it with `spapi-inbox sweep status`.")
+
+
+@app.command()
+def status(
+    context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False
+) -> None:
+    """Show each marketplace's full sweep, and its sweep of recent updates.
+
+    CHECKED listings were compared with Amazon's. MARKED ones were new or differed, and are read
+    next. UNANNOUNCED changes came with no notification. An idle sweep shows its last run.
+    """
+    inbox = open_inbox(context)
+    _print(inbox.sweeps(seller), as_json)
+    warn_of_stopped_sellers(inbox, seller)
+
+
+def _print(sweeps: "list[SweepStatus]", as_json: bool) -> None:
+    rows = (
+        sweep.as_dict() | {"marketplace": MARKETPLACES[sweep.marketplace_id].country}
+        for sweep in sweeps
+    )
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty=NO_SELLERS)

@@ -1,0 +1,48 @@
+"""The options that choose listings. A command names its parameters as the API's filters."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from spapi_inbox.work import State
+
+if TYPE_CHECKING:
+    from spapi_inbox.selection import Filters
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+SkuArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="SKU", help="Exactly as listed. Put -- before one that starts with -."),
+]
+SkuOption = Annotated[str | None, typer.Option("--sku", metavar="SKU", help="Only this SKU.")]
+AsinOption = Annotated[str | None, typer.Option("--asin", metavar="ASIN", help="Only this ASIN.")]
+StateOption = Annotated[State | None, typer.Option(case_sensitive=False, help="Only this state.")]
+SeverityOption = Annotated[
+    Severity | None, typer.Option(case_sensitive=False, help="With an issue of this severity.")
+]
+NotBuyableOption = Annotated[
+    bool, typer.Option("--not-buyable", help="Not buyable, or missing. Leaves out the deleted.")
+]
+SuppressedOption = Annotated[bool, typer.Option("--suppressed", help="Suppressed by Amazon.")]
+DirtyOption = Annotated[
+    bool, typer.Option("--dirty", help="Waiting to be read, with SKUs that never have been.")
+]
+FailedOption = Annotated[bool, typer.Option("--failed", help="Whose retries are spent.")]
+
+
+def chosen_filters(context: typer.Context) -> "Filters":
+    """The filters that the command line gave."""
+    from spapi_inbox.selection import Filters
+
+    given = {name: value for name, value in context.params.items() if value not in (None, False)}
+    argument = given.get("sku_argument")
+    if argument is not None and given.setdefault("sku", argument) != argument:
+        context.fail("Give the SKU as an argument or with --sku, not both.")
+    return cast(Filters, {name: given[name] for name in Filters.__optional_keys__ & given.keys()})
