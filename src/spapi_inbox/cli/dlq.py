@@ -1,5 +1,162 @@
-"""`dlq`."""
+"""`dlq`: what could not be ingested, delivered or published."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.output import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+    confirm_bulk,
+    print_note,
+    print_records,
+)
+from spapi_inbox.errors import Problem
+
+if TYPE_CHECKING:
+    from spapi_inbox.triage.dlq import Handled, Letter
+    from spapi_inbox.wiring import Services
+
+app = typer.Typer(
+    help="Dead letters: the DLQ, the partner rule's DLQ, and unpublished events.",
+    no_args_is_help=True,
+)
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="From `dlq list`.")]
+Seller = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only messages that name this seller.")
+]
+From = Annotated[
+    Literal["dlq", "rule-dlq", "unpublished"] | None,
+    typer.Option("--source", help="Only this source."),
+]
+Look = Annotated[int, typer.Option(min=1, metavar="N", help="Look at this many in each source.")]
+
+LOOK = 1000
+_COLUMNS = ("source", "id", "sent_at", "type", "seller_id", "junk", "reason")
+
+
+@app.command("list")
+def list_letters(
+    context: typer.Context,
+    seller: Seller = None,
+    source: From = None,
+    look: Look = LOOK,
+    as_json: JsonOption = False,
+) -> None:
+    """List dead letters, with why each was refused. They stay where they are.
+
+    Junk is what ingest would refuse again. Bodies are never printed: they can hold secrets.
+    """
+    letters = _choose(connect(context).services, None, seller, source, look)
+    rows = map(asdict, letters)
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No dead letters.")
+
+
+@app.command()
+def redrive(
+    context: typer.Context,
+    ids: Ids = None,
+    seller: Seller = None,
+    source: From = None,
+    look: Look = LOOK,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Send dead letters to the queue again, and unpublished events to the bus.
+
+    Safe to interrupt and to repeat. Junk stays, because it would only come back.
+
+    \b
+    Example:
+      spapi-inbox dlq redrive --yes
+    """
+    from spapi_inbox.triage import dlq
+
+    services = connect(context).services
+    letters = _choose(services, ids, seller, source, look)
+    chosen = [letter for letter in letters if not letter.junk]
+    if junk := len(letters) - len(chosen):
+        print_note(
+            f"Leaving {junk:,} that ingest would refuse again. `spapi-inbox dlq list` says why, "
+            "and `spapi-inbox dlq drop` deletes them."
+        )
+    if confirm_bulk("redrive", len(chosen), "dead letter", dry_run=dry_run, yes=yes or bool(ids)):
+        handled = [
+            result
+            for each in dict.fromkeys(letter.source for letter in chosen)
+            for result in dlq.redrive(services, each, lambda one: _matches(one, ids, seller), look)
+        ]
+        _report("Redrove", handled, len(chosen), as_json)
+
+
+@app.command()
+def drop(
+    context: typer.Context,
+    ids: Ids = None,
+    source: From = None,
+    look: Look = LOOK,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete junk for good, or the dead letters with these ids.
+
+    Without ids it never deletes anything that could be redriven.
+
+    \b
+    Example:
+      spapi-inbox dlq drop --yes
+    """
+    from spapi_inbox.triage import dlq
+
+    def wanted(letter: dlq.Letter) -> bool:
+        return letter.id in ids if ids else letter.junk
+
+    services = connect(context).services
+    chosen = list(filter(wanted, _choose(services, ids, None, source, look)))
+    noun = "dead letter" if ids else "junk message"
+    if confirm_bulk("drop", len(chosen), noun, dry_run=dry_run, yes=yes or bool(ids)):
+        handled = [
+            result
+            for each in dict.fromkeys(letter.source for letter in chosen)
+            for result in dlq.drop(services, each, wanted, look)
+        ]
+        _report("Dropped", handled, len(chosen), as_json)
+
+
+def _choose(
+    services: "Services", ids: list[str] | None, seller: str | None, source: str | None, look: int
+) -> list["Letter"]:
+    from spapi_inbox.triage.dlq import Source, survey
+
+    letters = []
+    for each in [Source(source)] if source else Source:
+        found = survey(services, each, look)
+        if len(found) == look:
+            print_note(f"Looked at {look:,} in {each}, which may hold more. Raise --look for more.")
+        letters += found
+    if unknown := set(ids or ()).difference(letter.id for letter in letters):
+        raise Problem(f"There is no dead letter {min(unknown)}. See `spapi-inbox dlq list`.")
+    return [letter for letter in letters if _matches(letter, ids, seller)]
+
+
+def _matches(letter: "Letter", ids: list[str] | None, seller: str | None) -> bool:
+    return (not ids or letter.id in ids) and seller in (None, letter.seller_id)
+
+
+def _report(verb: str, handled: list["Handled"], expected: int, as_json: bool) -> None:
+    failed = [result for result in handled if result.failure]
+    rows = (
+        {"source": result.letter.source, "id": result.letter.id, "failure": result.failure}
+        for result in (handled if as_json else failed)
+    )
+    print_records(rows, as_json=as_json, columns=("id", "failure"), if_empty="")
+    done = len(handled) - len(failed)
+    if failed or done < expected:
+        raise Problem(f"{verb} {done:,} of {expected:,}. The rest are still there.")
+    print_note(f"{verb} {done:,}.")

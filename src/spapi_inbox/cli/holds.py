@@ -1,5 +1,119 @@
-"""`holds`."""
+"""`holds`: notifications that could not be trusted or scoped."""
+
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.output import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+    confirm_bulk,
+    print_note,
+    print_record,
+    print_records,
+    with_progress,
+)
+from spapi_inbox.errors import Problem
+
+app = typer.Typer(
+    help="Notifications that could not be trusted or scoped, each kept with its reason.",
+    no_args_is_help=True,
+)
+
+Ids = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ID]...", help="From `holds list`. Default: every hold that matches."),
+]
+Seller = Annotated[str | None, typer.Option(metavar="ID", help="Only this seller's.")]
+Cause = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only this cause, such as unregistered-seller.")
+]
+
+_COLUMNS = ("id", "held_at", "type", "seller_id", "cause", "reason")
+
+
+@app.command("list")
+def list_holds(
+    context: typer.Context, seller: Seller = None, cause: Cause = None, as_json: JsonOption = False
+) -> None:
+    """List holds, oldest first. Each reason says what to do."""
+    from spapi_inbox.triage import holds
+
+    rows = map(holds.describe, holds.select(connect(context).services, (), seller, cause))
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No holds.")
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID", help="From `holds list`.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Show one hold and its payload."""
+    from spapi_inbox.triage import holds
+
+    held = holds.find(connect(context).services, id)
+    payload = held.notification.document["payload"]
+    print_record(holds.describe(held) | {"payload": payload}, as_json=as_json)
+
+
+@app.command()
+def release(
+    context: typer.Context,
+    ids: Ids = None,
+    seller: Seller = None,
+    cause: Cause = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Put holds through ingest again. Safe to interrupt and to repeat.
+
+    One that still can't be accepted stays, with its current reason, and the exit status is 1.
+
+    \b
+    Example:
+      spapi-inbox holds release --seller A1EXAMPLE --yes
+    """
+    from spapi_inbox.triage import holds
+
+    services = connect(context).services
+    chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
+    if not confirm_bulk("release", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
+        return
+    results = list(with_progress(holds.release(services, chosen), "Releasing", len(chosen)))
+    still_held = [result for result in results if result.reason]
+    rows = map(asdict, results if as_json else still_held)
+    print_records(rows, as_json=as_json, columns=("id", "reason"), if_empty="")
+    summary = f"Released {len(results) - len(still_held):,} of {len(results):,}."
+    if still_held:
+        raise Problem(f"{summary} The rest are still held.")
+    print_note(summary)
+
+
+@app.command()
+def drop(
+    context: typer.Context,
+    ids: Ids = None,
+    seller: Seller = None,
+    cause: Cause = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Delete holds for good, without processing them.
+
+    \b
+    Example:
+      spapi-inbox holds drop --cause foreign-application --yes
+    """
+    from spapi_inbox.triage import holds
+
+    services = connect(context).services
+    chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
+    if confirm_bulk("drop", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
+        for id in with_progress(chosen, "Dropping", len(chosen)):
+            services.holds.delete(id)
+        print_note(f"Dropped {len(chosen):,}.")

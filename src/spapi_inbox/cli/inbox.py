@@ -1,5 +1,185 @@
-"""`inbox`."""
+"""`inbox`: the record of accepted notifications."""
+
+import re
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-app = typer.Typer()
+from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.output import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+    confirm_bulk,
+    print_note,
+    print_record,
+    print_records,
+    printable,
+    with_progress,
+)
+from spapi_inbox.clock import DAY, HOUR, MINUTE, parse_time
+from spapi_inbox.errors import Problem
+
+if TYPE_CHECKING:
+    from spapi_inbox.triage.search import Search
+
+app = typer.Typer(help="Accepted notifications, and what became of each.", no_args_is_help=True)
+
+Type = Annotated[str | None, typer.Option(metavar="NAME", help="Only this notification type.")]
+Seller = Annotated[str | None, typer.Option(metavar="ID", help="Only this seller's.")]
+Sku = Annotated[str | None, typer.Option("--sku", metavar="SKU", help="Only those that name it.")]
+State = Annotated[
+    Literal["pending", "done", "failed", "noted"] | None, typer.Option(help="What became of it.")
+]
+Since = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Received up to this time.")]
+Text = Annotated[
+    str | None, typer.Option("--search", metavar="TEXT", help="Text in the payload, in any case.")
+]
+Look = Annotated[
+    int, typer.Option(min=0, metavar="N", help="Look at this many notifications; 0 for all.")
+]
+
+LOOK = 10_000
+_COLUMNS = (
+    *("received_at", "notification_id", "type", "seller_id"),
+    *("channel", "delay_seconds", "state", "skus"),
+)
+_WORK_COLUMNS = ("kind", "marketplace_id", "name", "state", "read_at", "due_at", "error")
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+
+
+@app.command("list")
+def list_inbox(
+    context: typer.Context,
+    type: Type = None,
+    seller: Seller = None,
+    sku: Sku = None,
+    state: State = None,
+    since: Since = None,
+    until: Until = None,
+    text: Text = None,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Stop after this many matches; 0 for all.")
+    ] = 100,
+    look: Look = LOOK,
+    as_json: JsonOption = False,
+) -> None:
+    """List notifications, newest first, and say how far the search looked.
+
+    \b
+    Example:
+      spapi-inbox inbox list --sku MUG-RED --since 2h
+    """
+    from spapi_inbox.triage.inbox import describe
+    from spapi_inbox.triage.search import Filter, Search
+
+    services = connect(context).services
+    first, last = (_moment(time, services.clock.now()) for time in (since, until))
+    wanted = Filter(
+        type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
+    )
+    search = Search(services, wanted, limit=limit or None, look=look or None)
+    print_records(map(describe, search), as_json=as_json, columns=_COLUMNS, if_empty="")
+    _say_how_far(search, "--limit" if limit and search.found == limit else "--look")
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID", help="A notification id.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Show one notification: its provenance, what became of its work, and its payload."""
+    from spapi_inbox.triage import inbox
+    from spapi_inbox.triage.payload import indented
+
+    for found in inbox.find(connect(context).services, id):
+        record, work = inbox.describe(found), inbox.describe_work(found)
+        payload = found.entry.notification.document["payload"]
+        if as_json:
+            print_record(record | {"work": work, "payload": payload}, as_json=True)
+            continue
+        print_record(record, as_json=False)
+        if work:
+            print()
+            print_records(work, as_json=False, columns=_WORK_COLUMNS)
+        print("", *map(printable, indented(payload).split("\n")), sep="\n")
+
+
+@app.command()
+def reprocess(
+    context: typer.Context,
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID]...", help="Notification ids. Default: all that match."),
+    ] = None,
+    type: Type = None,
+    seller: Seller = None,
+    sku: Sku = None,
+    state: State = None,
+    since: Since = None,
+    until: Until = None,
+    text: Text = None,
+    look: Look = LOOK,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Read again what notifications name, or publish noted ones again. The records stand.
+
+    \b
+    Example:
+      spapi-inbox inbox reprocess --type ORDER_CHANGE --since 2h --yes
+    """
+    from spapi_inbox.triage import inbox
+    from spapi_inbox.triage.search import Filter, Search
+
+    services = connect(context).services
+    first, last = (_moment(time, services.clock.now()) for time in (since, until))
+    wanted = Filter(
+        type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
+    )
+    if ids and wanted != Filter():
+        raise typer.BadParameter("Give ids or filters, not both.")
+    if ids:
+        keys = [found.entry.key for id in dict.fromkeys(ids) for found in inbox.find(services, id)]
+    else:
+        search = Search(services, wanted, limit=None, look=look or None)
+        keys = [found.entry.key for found in search]
+        _say_how_far(search, "--look")
+    yes = yes or bool(ids)
+    if not confirm_bulk("reprocess", len(keys), "notification", dry_run=dry_run, yes=yes):
+        return
+    results = list(with_progress(inbox.reprocess(services, keys), "Reprocessing", len(keys)))
+    skipped = [result for result in results if result.reason]
+    rows = map(asdict, results if as_json else skipped)
+    print_records(rows, as_json=as_json, columns=("notification_id", "reason"), if_empty="")
+    summary = f"Reprocessed {len(results) - len(skipped):,} of {len(results):,}."
+    if skipped:
+        raise Problem(f"{summary} The rest were skipped.")
+    print_note(summary)
+
+
+def _moment(text: str | None, now: float) -> float | None:
+    if text is None:
+        return None
+    if ago := re.fullmatch(r"([0-9]{1,4})([smhd])", text):
+        return now - int(ago[1]) * _UNITS[ago[2]]
+    if (moment := parse_time(text)) is None:
+        raise typer.BadParameter(f"{text!r} is not a time such as 2027-01-31T09:00 or 2h.")
+    return moment
+
+
+def _say_how_far(search: "Search", bound: str) -> None:
+    if search.resume_at is None:
+        print_note(f"Found {search.found:,} among all {search.looked:,} in that period.")
+    else:
+        print_note(
+            f"Found {search.found:,} among the newest {search.looked:,}, back to {search.back_to}. "
+            f"To go further, add --until {search.resume_at} or raise {bound}."
+        )

@@ -10,7 +10,7 @@ from spapi_inbox.clock import iso
 from spapi_inbox.notification import Hold, Notification, restore
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.table import ABSENT, Key, Row, Table, Write, listed_as
+from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as
 
 KEPT, SAMPLED = "holds", "sampled-holds"  # named lists
 # Anyone with an SP-API application can send to the queue, so only so many of theirs are kept.
@@ -69,6 +69,12 @@ class Holds:
 
     def count(self, most: int) -> int:
         return min(sum(self._table.count_listed(name, most) for name in (KEPT, SAMPLED)), most)
+
+    def restate(self, id: str, hold: Hold) -> None:
+        """Replace the reason of a hold that is still there."""
+        update = "SET #cause = :cause, #reason = :reason"
+        values = {"cause": hold.cause, "reason": hold.reason}
+        self._table.write(Write(_key(id), None, update, PRESENT, values))
 
     def delete(self, id: str) -> None:
         row = self._table.get(_key(id))

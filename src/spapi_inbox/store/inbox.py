@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -10,7 +10,7 @@ from spapi_inbox.clock import DAY, iso
 from spapi_inbox.notification import Notification, restore
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.table import ABSENT, Key, Row, Table, Write, listed_as, shard
+from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as, shard
 from spapi_inbox.work import Kind, WorkKey
 
 SHARDS = 4
@@ -23,6 +23,8 @@ class Entry:
     seller_id: str | None  # as named, or as resolved by the subscription
     received_at: float
     work: tuple[WorkKey, ...]  # what it marked
+    expires_at: float  # DynamoDB can be days late in removing the row
+    reprocessed_at: float | None
 
 
 class InboxStore:
@@ -49,13 +51,28 @@ class InboxStore:
             "application_id": notification.application_id,
             "publish_time": notification.publish_time,
             "received_at": round(now, 3),
-            "work": json.dumps(work, separators=(",", ":")) if work else None,
+            "work": _encode(work) if work else None,
             schema.ANNOUNCE: "notification" if notification.action == "note" else None,
             schema.EXPIRES: int(now + self._retention),
             **listed_as(f"inbox#{shard(identity, SHARDS)}", iso(now)),
             **self._bodies.pack(notification.text, f"{schema.INBOX_PREFIX}{seller_id or '-'}/"),
         }
         return Write(Key(f"inbox#{notification.id}", identity), row, condition=ABSENT)
+
+    def touch(self, key: Key, work: list[WorkKey], now: float) -> Write:
+        """The write that records a reprocessing. It always changes the row, so the stream
+        announces a noted notification again.
+        """
+        return Write(
+            key,
+            update="SET #reprocessed_at = :now, #work = :work ADD #times_reprocessed :one",
+            condition=PRESENT,
+            values={"now": round(now, 3), "work": _encode(work), "one": 1},
+        )
+
+    def entries(self, keys: Iterable[Key]) -> list[Entry]:
+        """In no order, less those that are gone."""
+        return list(map(self.entry, self._table.get_many(keys).values()))
 
     def find(self, notification_id: str) -> list[Entry]:
         """Usually one entry. An id is unique only within an application and a subscription."""
@@ -87,4 +104,10 @@ class InboxStore:
                 WorkKey(lane, Kind(kind), marketplace_id, name)
                 for lane, kind, marketplace_id, name in json.loads(row.get("work", "[]"))
             ),
+            expires_at=row[schema.EXPIRES],
+            reprocessed_at=row.get("reprocessed_at"),
         )
+
+
+def _encode(work: list[WorkKey]) -> str:
+    return json.dumps(work, separators=(",", ":"))

@@ -11,6 +11,8 @@ from typing import Any
 
 from spapi_inbox.store import schema
 
+REFUSED_PREFIX = f"{schema.UNPUBLISHED_PREFIX}refused/"  # ours; the rest are Lambda's
+
 
 class Unpublished:
     def __init__(self, s3: Callable[[], Any], bucket: str) -> None:
@@ -19,7 +21,7 @@ class Unpublished:
 
     def keep(self, records: list[dict[str, Any]]) -> None:
         body = json.dumps({"payload": json.dumps({"Records": records})}).encode()
-        name = f"{schema.UNPUBLISHED_PREFIX}refused/{hashlib.sha256(body).hexdigest()}"
+        name = REFUSED_PREFIX + hashlib.sha256(body).hexdigest()
         self._s3().put_object(Bucket=self._bucket, Key=name, Body=body)
 
     def names(self) -> Iterator[str]:

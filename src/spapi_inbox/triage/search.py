@@ -1,0 +1,92 @@
+"""Searching the inbox, newest first, with a bound on how far a search looks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spapi_inbox import exact_json
+from spapi_inbox.errors import Problem
+from spapi_inbox.notification_types import ALIASES
+from spapi_inbox.store import schema
+from spapi_inbox.store.inbox import Entry
+from spapi_inbox.store.table import Key, Row, chunks
+from spapi_inbox.triage.inbox import Trace, trace
+from spapi_inbox.wiring import Services
+
+BATCH = 100  # rows fetched at a time
+MAX_PAGE = 1000  # index entries fetched at a time from each shard
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    # The index answers these, so a row that fails them is never fetched.
+    type: str | None = None
+    seller_id: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+    sku: str | None = None
+    text: str | None = None  # anywhere in the notification's JSON, in any case
+    state: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise Problem("The search starts after it ends. Swap the two times.")
+
+    def admits_listed(self, listed: Row) -> bool:
+        name = self.type and ALIASES.get(self.type.upper(), self.type)
+        is_type = not name or name.upper() == listed["type"].upper()
+        return is_type and self.seller_id in (None, listed.get("seller_id"))
+
+    def admits(self, entry: Entry) -> bool:
+        notification = entry.notification
+        skus = (*notification.skus, *(key.name for key in entry.work))
+        return (self.sku is None or self.sku in skus) and self._found_in(notification.text)
+
+    def _found_in(self, json: str) -> bool:
+        """Both as typed, which finds `"quantity":0`, and as JSON writes it, which finds `12"`."""
+        if not self.text:
+            return True
+        json = json.casefold()
+        forms = (self.text, exact_json.dumps(self.text)[1:-1])
+        return any(form.casefold() in json for form in forms)
+
+
+class Search:
+    """Iterate it once for the matches. Afterwards it knows how far it looked."""
+
+    def __init__(
+        self, services: Services, wanted: Filter, *, limit: int | None, look: int | None
+    ) -> None:
+        """It stops after `limit` matches, or after looking at `look` notifications."""
+        self._services = services
+        self._wanted = wanted
+        self._limit = limit
+        self._look = look
+        self.found = 0
+        self.looked = 0
+        self.back_to: str | None = None  # the time of the oldest that it looked at
+        self.resume_at: str | None = None  # the `until` that goes on; None if nothing is left
+
+    def __iter__(self) -> Iterator[Trace]:
+        wanted = self._wanted
+        # One more than it needs tells whether any are left.
+        takes_all = wanted == Filter(since=wanted.since, until=wanted.until)
+        page = min(((takes_all and self._limit) or self._look or MAX_PAGE) + 1, MAX_PAGE)
+        index = self._services.inbox.index(wanted.since, wanted.until, page)
+        for batch in chunks(index, min(page, BATCH)):
+            matches = self._matches(batch)
+            for listed in batch:
+                if self.found == self._limit or self.looked == self._look:
+                    self.resume_at = listed[schema.LIST_SORT_KEY]
+                    return
+                self.looked += 1
+                self.back_to = listed[schema.LIST_SORT_KEY]
+                if match := matches.get(Key.of(listed)):
+                    self.found += 1
+                    yield match
+
+    def _matches(self, batch: list[Row]) -> dict[Key, Trace]:
+        wanted = self._wanted
+        entries = self._services.inbox.entries(map(Key.of, filter(wanted.admits_listed, batch)))
+        traces = trace(self._services, filter(wanted.admits, entries))
+        return {each.entry.key: each for each in traces if wanted.state in (None, each.state)}
