@@ -1,6 +1,5 @@
 """Queues that can be received from, with visibility timeouts on the simulated clock."""
-
-# ruff: noqa: N803
+# ruff: noqa: N803 - the arguments have boto3's names
 
 import json
 from collections import defaultdict

@@ -1,0 +1,38 @@
+"""The templates' filters: values as people say them."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from spapi_inbox.cli.output import printable
+from spapi_inbox.clock import Clock, iso, parse_time
+from spapi_inbox.health.conditions import duration
+from spapi_inbox.lane import seller_of
+from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.triage.payload import indented
+
+Moment = float | str | datetime
+
+
+def filters(clock: Clock) -> dict[str, Callable[..., Any]]:
+    def relative(moment: Moment) -> str:
+        age = clock.now() - _seconds(moment)
+        return f"{duration(age)} ago" if age > -1 else f"in {duration(-age)}"
+
+    return {
+        "relative": relative,
+        "iso": lambda moment: iso(_seconds(moment)),
+        "duration": duration,
+        "delay": lambda seconds: f"{seconds:.1f} s" if seconds < 60 else duration(seconds),
+        "number": "{:,}".format,
+        "country": lambda id: MARKETPLACES[id].country if id in MARKETPLACES else id,
+        "seller": seller_of,
+        "printable": printable,
+        "indented": indented,
+    }
+
+
+def _seconds(moment: Moment) -> float:
+    if isinstance(moment, datetime):
+        return moment.timestamp()
+    return (parse_time(moment) or 0) if isinstance(moment, str) else moment
