@@ -127,8 +127,8 @@ def _destination(operation: Operation, answer: Any) -> Destination:
     match answer:
         case {"destinationId": str(id), "resource": {"sqs": {"arn": str(arn)}}}:
             return Destination(id, queue_arn=arn)
-        case {"destinationId": str(id), "resource": {"eventBridge": {"name": str(name), **place}}}:
-            return Destination(id, None, name, place.get("accountId"), place.get("region"))
+        case {"destinationId": str(id), "resource": {"eventBridge": dict(bridge)}}:
+            return Destination(id, None, *map(bridge.get, ("name", "accountId", "region")))
     raise CallFailed(f"{operation.name} answered with a destination that names no queue or source")
 
 

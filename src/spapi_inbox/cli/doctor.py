@@ -1,5 +1,54 @@
-"""`doctor`."""
+"""`doctor`: which hop is broken, and how to fix it."""
+
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
+from spapi_inbox.cli.options import connect, global_options
+from spapi_inbox.cli.output import JsonOption, print_note, print_record, printable
+from spapi_inbox.cli.scope import SellerOption
+
 app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    context: typer.Context,
+    seller: SellerOption = None,
+    probe: Annotated[
+        bool, typer.Option(help="Send a made-up notification through the live pipeline.")
+    ] = True,
+    wait: Annotated[
+        int, typer.Option(metavar="SECONDS", min=1, max=900, help="For each leg of the probe.")
+    ] = 30,
+    as_json: JsonOption = False,
+) -> None:
+    """Check each hop from Amazon to your bus, and name what is broken.
+
+    The probe touches no real message and publishes no event. Exits with 1 if a hop is broken.
+    A hop that can't be checked is shown as unknown.
+    """
+    from spapi_inbox.doctor import examine
+    from spapi_inbox.doctor.verdict import Status
+    from spapi_inbox.sellers import lanes_of
+
+    deployment, local = connect(context), global_options(context).settings
+    lanes = lanes_of(deployment.services, seller)
+    hops: dict[Status, list[str]] = {status: [] for status in Status}
+    for check in examine(deployment, lanes, local, probe_seconds=wait if probe else None):
+        verdict = check.verdict
+        hops[verdict.status].append(check.hop)
+        if as_json:
+            print_record({"hop": check.hop, **asdict(verdict)}, as_json=True)
+            continue
+        print(printable(f"{verdict.status:<9}{check.hop:<16}{verdict.detail}"), flush=True)
+        if verdict.fix:
+            print(printable(f"{'':<25}Fix: {verdict.fix}"))
+
+    if hops[Status.UNKNOWN]:
+        print_note(f"Could not be checked: {', '.join(hops[Status.UNKNOWN])}.")
+    if hops[Status.BROKEN]:
+        print_note(f"Broken: {', '.join(hops[Status.BROKEN])}.")
+        raise typer.Exit(1)
+    print_note("No broken hop was found.")

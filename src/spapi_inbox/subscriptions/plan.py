@@ -1,7 +1,7 @@
 """One type's live subscriptions against the settings, and what would make them agree. No I/O.
 
-A subscription is ours if we stored its id or it points at our destination. Any other is deleted
-only to be taken over, and only if Amazon would refuse ours beside it.
+A subscription is ours if we stored its id or it points at a destination that is ours alone. Any
+other is deleted only to be taken over, and only if Amazon would refuse ours beside it.
 """
 
 import json
@@ -82,7 +82,9 @@ def compare(
         return Comparison(type, State.BLOCKED, NO_PARTNER_SOURCE, wanted)
 
     here = [each for each in live if each.destination_id == destination_id]
-    ours = [each for each in live if each.id in ids or each in here]
+    # On a bus that was there before us, other rules may rest on what we did not subscribe to.
+    shared = wanted.channel == "eventbridge" and settings.existing_partner_bus
+    ours = [each for each in live if each.id in ids or (each in here and not shared)]
     keep = next((each for each in here if not _differences(each, wanted, destination_id)), None)
     delete = tuple(each for each in ours if each is not keep)
     rivals = (each for each in live if each not in ours and excludes(each, wanted))
@@ -94,7 +96,7 @@ def compare(
     elif delete:
         state, detail = State.DIFFERENT, " ".join(_differences(delete[0], wanted, destination_id))
     elif keep is None:
-        state, detail = State.MISSING, "Amazon has no subscription to our destination."
+        state, detail = State.MISSING, "Amazon has no such subscription to our destination."
     elif keep.id not in ids or forget:
         state, detail = State.UNRECORDED, "It is as wanted, but the stored ids don't match."
     else:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from spapi_inbox.amazon.notifications import NotificationsApi
+from spapi_inbox.desired_subscriptions import suggest
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Lane
+from spapi_inbox.notification_types import ALIASES, TYPES
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.subscriptions.plan import compare, findings
@@ -22,6 +24,13 @@ def unsubscribe_lane(services: Services, lane: Lane) -> list[str]:
     failures = _delete(services, application_api(services, lane.region), stored)
     services.table.write(services.subscriptions.put_drift(lane.id, []))
     return failures
+
+
+def find_type(name: str) -> str:
+    type = ALIASES.get(name.upper(), name.upper())
+    if type not in TYPES:
+        raise Problem(f"There is no notification type {name!r}. {suggest(name, TYPES)}")
+    return type
 
 
 def subscribed_to(

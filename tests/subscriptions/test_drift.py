@@ -1,0 +1,93 @@
+import pytest
+
+from spapi_inbox.clock import DAY, HOUR
+from spapi_inbox.subscriptions import drift, unsubscribe_lane
+from spapi_inbox.work import Kind, WorkKey
+from tests.world import SELLER
+
+FEED, STATUS = "FEED_PROCESSING_FINISHED", "ACCOUNT_STATUS_CHANGED"
+LANE = f"{SELLER}/na"
+
+
+@pytest.fixture
+def subscribed(account):
+    assert account.reconcile().exit_code == 0
+    account.run(60)
+    return account
+
+
+def found(account):
+    return [finding.partition(":")[0] for finding in drift(account.services).get(LANE, [])]
+
+
+def audit(account):
+    key = WorkKey(LANE, Kind.AUDIT)
+    return account.services.work.tickets([key])[key]
+
+
+def test_the_daily_check_finds_drift_changes_nothing_and_reconcile_clears_it(subscribed):
+    assert found(subscribed) == []
+    for type in (FEED, STATUS):
+        del subscribed.amazon.subscriptions.live[subscribed.live(type)[0].id]
+    theirs = {"sqs": {"arn": "arn:aws:sqs:us-east-1:111122223333:theirs"}}
+    subscribed.amazon.subscribe(SELLER, FEED, version="1.0", resource=theirs)
+    subscribed.amazon.reset_counts()
+
+    subscribed.run_until(lambda: found(subscribed), within=1.2 * DAY, step=HOUR)
+    assert found(subscribed) == [f"{STATUS} (missing)", f"{FEED} (conflict)"]
+    assert subscribed.amazon.count("getSubscriptions") == 6
+    assert subscribed.amazon.count("getDestinations") == 0
+    assert len(subscribed.live()) == 5
+    assert HOUR < audit(subscribed).due_at - subscribed.clock.now() <= DAY
+
+    subscribed.reconcile("--take-over")
+    assert drift(subscribed.services) == {}
+
+
+def test_a_check_in_flight_cannot_bring_back_what_reconcile_has_cleared(subscribed):
+    subscribed.cli("subscriptions", "unsubscribe", FEED, "--yes")
+    ticket = audit(subscribed)
+    subscribed.reconcile()
+    stale = subscribed.services.subscriptions.put_drift(LANE, ["stale"])
+    assert not subscribed.services.work.complete(ticket, ticket.read(0), stale)
+    subscribed.run(60)
+    assert found(subscribed) == []
+
+
+def test_an_outage_is_not_drift(account):
+    account.reconcile()
+    with account.amazon.inject(503, operation="getSubscriptions"):
+        account.run(120)
+        assert audit(account).error
+    assert found(account) == []
+    account.run(HOUR)
+    assert not audit(account).dirty
+
+
+def test_unsubscribing_from_a_wanted_type_is_drift_until_the_settings_agree(subscribed):
+    result = subscribed.cli("subscriptions", "unsubscribe", FEED.lower(), "--yes")
+    assert result.exit_code == 0
+    assert f"`{FEED} = false`" in result.stderr
+    assert subscribed.live(FEED) == []
+    assert found(subscribed) == [f"{FEED} (missing)"]
+    subscribed.run(60)
+    assert found(subscribed) == [f"{FEED} (missing)"]
+
+    subscribed.deploy(subscriptions={FEED: False})
+    subscribed.reconcile()
+    assert found(subscribed) == []
+
+
+def test_a_lane_is_unsubscribed_without_its_token_and_failures_stay_stored(subscribed):
+    subscribed.cli("subscriptions", "unsubscribe", FEED, "--yes")
+    subscribed.amazon.revoke(SELLER)
+    subscribed.amazon.inject(500, operation="deleteSubscriptionById", times=1)
+    [failure] = unsubscribe_lane(subscribed.services, subscribed.lane())
+    [left] = subscribed.services.subscriptions.of_lane(LANE)
+    assert left.id in failure
+    assert [each.id for each in subscribed.live()] == [left.id]
+
+    subscribed.amazon.subscriptions.live.clear()
+    assert unsubscribe_lane(subscribed.services, subscribed.lane()) == []
+    assert subscribed.services.subscriptions.of_lane(LANE) == []
+    assert drift(subscribed.services) == {}
