@@ -98,7 +98,9 @@ def listings() -> Response:
 @blueprint.get("/listing")
 def one_listing() -> Response:
     api, asked = Inbox(services()), request.args
-    found = api.listing(asked["sku"], seller_id=asked["seller"], marketplace=asked["marketplace"])
+    key = Filters(sku=asked["sku"], seller_id=asked["seller"], marketplace=asked["marketplace"])
+    # A SKU that Amazon has not shown yet is found only among the dirty.
+    found = next(api.listings(**key), None) or next(api.listings(**key | {"dirty": True}), None)
     if found is None:
         abort(404, "We have no copy of that listing: Amazon has not shown it to us.")
     return _render("listing", listing=found, history=list(islice(api.history(found), ROWS)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from spapi_inbox import exact_json
 from spapi_inbox.errors import Problem
@@ -73,7 +74,7 @@ class Search:
         takes_all = wanted == Filter(since=wanted.since, until=wanted.until)
         page = min(((takes_all and self._limit) or self._look or MAX_PAGE) + 1, MAX_PAGE)
         index = self._services.inbox.index(wanted.since, wanted.until, page)
-        for batch in chunks(index, min(page, BATCH)):
+        for batch in chunks(islice(index, self._look and self._look + 1), min(page, BATCH)):
             matches = self._matches(batch)
             for listed in batch:
                 if self.found == self._limit or self.looked == self._look:

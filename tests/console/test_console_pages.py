@@ -1,0 +1,94 @@
+import html
+import re
+
+from botocore.exceptions import NoCredentialsError
+
+from spapi_inbox.clock import MINUTE
+from spapi_inbox.console import chart
+from spapi_inbox.console.pages import VIEWS
+from spapi_inbox.health import Point
+from spapi_inbox.store.table import shard
+from spapi_inbox.store.work import LISTING_SHARDS
+from tests.console import scenes
+from tests.triage.samples import order, sent
+from tests.world import SELLER
+
+LISTING = f"listing?seller={SELLER}&marketplace=US&sku="
+
+
+def fill(world, count):
+    """That many listings, inbox rows, holds and failed reads: one real one of each, copied."""
+    world.add_seller(sweeps=False)
+    world.amazon.create(SELLER, "US", "SKU-1", buyable=False)
+    world.deliver(sent("n1"), sent("h1", SellerId="A2STRANGER"))
+    world.run(2)
+    scenes.fail(world, "SKU-1", "Refused")
+    dynamodb = world.aws.dynamodb
+    for (pk, sk), row in list(dynamodb.rows.items()):
+        for number in range(count):
+            if pk.startswith(("work#", "listing#")):
+                sku = f"COPY-{number}"
+                key = (
+                    f"{pk.rpartition('#')[0]}#{shard(sku, LISTING_SHARDS)}",
+                    sk.replace("SKU-1", sku),
+                )
+            elif pk.startswith(("inbox#", "hold#")):
+                key = f"{pk}-{number}", sk
+            else:
+                break
+            dynamodb.store(key, row | {"pk": key[0], "sk": key[1], "announce": None})
+
+
+def test_no_page_reads_as_many_items_as_any_one_list_holds(world, client):
+    fill(world, 4000)
+    pages = [
+        *("", "holds", "failures", "listings", LISTING + "COPY-7", "notification?id=n1"),
+        *(f"listings?view={view}" for view in VIEWS),
+        *(f"notifications?{query}" for query in ("", "text=none", "type=NONE", "state=noted")),
+    ]
+    reads = {}
+    for page in pages:
+        before = world.aws.dynamodb.items_read
+        assert client.get(f"/secret/{page}").status_code == 200
+        reads[page] = world.aws.dynamodb.items_read - before
+    assert {page: count for page, count in reads.items() if count >= 4000} == {}
+    assert max(reads[page] for page in ("holds", "listings", "notifications?")) < 400
+
+
+def test_looking_further_back_keeps_the_filter_and_misses_nothing(world, client):
+    world.add_seller(sweeps=False)
+    for number in range(60):
+        world.deliver(order(f"o{number}"), sent(f"n{number}"))
+        world.run(0.01)
+    first = client.get("/secret/notifications?type=ORDER_CHANGE").text
+    link = html.unescape(re.search(r'href="([^"]+)">Look further back', first)[1])
+    second = client.get(f"/secret/notifications{link}").text
+    assert set(re.findall(r"\?id=(\w+)", first + second)) == {f"o{n}" for n in range(60)}
+    assert "back to the oldest" in second
+
+
+def test_a_sku_that_amazon_has_not_shown_yet_has_a_page(world, client):
+    world.add_seller(sweeps=False)
+    world.deliver(sent("n1"))
+    assert "never read" in client.get(f"/secret/{LISTING}SKU-1").text
+    assert client.get(f"/secret/{LISTING}OTHER").status_code == 404
+
+
+def test_mistakes_and_aws_failures_are_named_on_the_page(world, client):
+    assert "Narnia" in client.get("/secret/listings?marketplace=Narnia").text.split("alert")[1]
+    assert "There is no notification n9" in client.get("/secret/notification?id=n9").text
+
+    def signed_out(*call):
+        raise NoCredentialsError
+
+    world.aws.intercept = signed_out
+    response = client.get("/secret/")
+    assert (response.status_code, "No AWS credentials" in response.text) == (502, True)
+
+
+def test_a_chart_is_to_scale_and_leaves_a_gap_where_the_heartbeat_stopped():
+    now = 1000 * MINUTE
+    points = [Point(now - ago * MINUTE, count, 0, 0) for ago, count in ((3, 0), (2, 50), (0, 200))]
+    flow = chart.flow(points, now)
+    assert [label for _, label in flow.levels] == ["0", "100", "200"]
+    assert [(bar.x, bar.height) for bar in flow.bars] == [(464, 1), (468, 25), (476, 100)]
