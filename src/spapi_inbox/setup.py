@@ -18,6 +18,7 @@ from spapi_inbox.environment import PREFIX, Environment
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Fault
 from spapi_inbox.marketplaces import REGIONS
+from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.subscriptions.destinations import partner_destination
 from spapi_inbox.telemetry import Meter
@@ -33,7 +34,7 @@ class AmazonUrls:
 @dataclass(frozen=True)
 class PartnerSource:
     name: str
-    has_bus: bool
+    has_bus: bool  # one that is not the stack's own
 
     @property
     def application_id(self) -> str:
@@ -71,12 +72,16 @@ def sign_in(
     return NotificationsApi(Client(transport, endpoint, login, Pacer(clock), clock, Meter()), clock)
 
 
-def find_partner_source(api: NotificationsApi, aws: AwsClients) -> PartnerSource:
+def find_partner_source(
+    api: NotificationsApi, aws: AwsClients, deployed: Settings | None
+) -> PartnerSource:
     """The source for the caller's AWS account and region. Amazon makes it if there is none."""
     events = aws("events")
     account_id = aws("sts").get_caller_identity()["Account"]
     destination = partner_destination(api, api.destinations(), account_id, events.meta.region_name)
     name = str(destination.partner_source)
+    if deployed and deployed.partner_event_source == name:
+        return PartnerSource(name, has_bus=deployed.existing_partner_bus)
     try:
         events.describe_event_bus(Name=name)
     except ClientError as error:

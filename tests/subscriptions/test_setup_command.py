@@ -122,6 +122,13 @@ def test_a_stack_that_exists_gets_the_credentials(new):
     assert new.world.services.secrets.credentials().client_secret == secret
 
 
+def test_a_new_file_for_a_deployed_stack_warns_and_does_not_disown_its_bus(new):
+    new.world.deploy(partner_event_source=SOURCE)
+    new.deployed = new.has_bus = True
+    assert "already deployed" in new.setup().stderr
+    assert not load_settings(FILE).existing_partner_bus
+
+
 def test_urls_come_from_the_variables_then_the_stack_then_the_defaults(world):
     assert amazon_urls({}, None).token_url.startswith("https://")
     assert amazon_urls({}, world.environment).token_url == world.environment.token_url

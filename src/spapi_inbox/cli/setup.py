@@ -61,11 +61,17 @@ def setup(
 
     api = sign_in(credentials, urls, region.lower(), pooled_transport(), Clock())
     print_note("Amazon accepts the credentials.")
-    source = find_partner_source(api, operator_clients()) if eventbridge else None
+    deployed = services.settings if services else None
+    source = find_partner_source(api, operator_clients(), deployed) if eventbridge else None
     if source:
         print_note(f"The partner event source is {source.name}")
     for note in write_settings(options.config, options.stack, application_id, source):
         print_note(note)
+    if deployed and options.settings is None:
+        print_note(
+            "Warning: the stack is already deployed, and this new file has the defaults. Copy in "
+            "the settings that it was deployed with, or the next deploy resets them."
+        )
 
     steps = ["cdk deploy", "spapi-inbox credentials set"]
     if services:
