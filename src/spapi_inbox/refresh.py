@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Lane, seller_of
+from spapi_inbox.lane import Lane, Status, seller_of
 from spapi_inbox.reconcile.worker import CHECK_EVERY
 from spapi_inbox.selection import Filters, Selection
 from spapi_inbox.store.table import chunks
@@ -33,7 +33,8 @@ def refresh(services: Services, keys: Iterable[WorkKey]) -> int:
     """Have keys read ahead of any sweep. Returns how many were marked."""
     marked = 0
     for lane_id, of_lane in groupby(keys, key=lambda key: key.lane):
-        if lane := services.lanes.get(lane_id):
+        lane = services.lanes.get(lane_id)
+        if lane and lane.status is not Status.REMOVED:
             marked += _mark(services, lane, of_lane)
     return marked
 
