@@ -38,6 +38,7 @@ class Window:
     sku_order: str | None = None  # ASC or DESC while reading one date by SKU
     token: str | None = None
     seen: int = 0
+    restarts: int = 0
 
     def filters(self) -> dict[str, str | None]:
         return {
@@ -49,7 +50,7 @@ class Window:
         }
 
     def restart(self) -> "Window":
-        return Window(self.after, self.sku_order)
+        return Window(self.after, self.sku_order, restarts=self.restarts + 1)
 
     def following(self, page: Page) -> "Window | None":
         """Where to look after this page. None at the end."""

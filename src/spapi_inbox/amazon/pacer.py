@@ -131,5 +131,6 @@ class Pacer:
 
 
 def _capacity(operation: Operation, bucket: _Bucket) -> float:
-    """One under Amazon's burst, to absorb network jitter. A slowed lane gets almost no burst."""
-    return max(operation.burst - 1 if bucket.rate >= operation.rate else 0, 1.25)
+    """One under Amazon's burst, to absorb network jitter. In trouble, almost no burst."""
+    troubled = bucket.failures or bucket.rate < operation.rate
+    return 1.25 if troubled else max(operation.burst - 1, 1.25)

@@ -19,8 +19,9 @@ def delete_after(
         return missing_since + SECOND_404_AFTER + 1
     if missing_since <= context.lane.deletions_confirmed_at:
         return None
-    most = context.services.settings.max_missing_listings
-    if context.services.listings.count(key.lane, Group.MISSING, most + 1) > most:
+    most, listings = context.services.settings.max_missing_listings, context.services.listings
+    context.in_wave = context.in_wave or listings.count(key.lane, Group.MISSING, most + 1) > most
+    if context.in_wave:
         return sent_at + LOOK_AGAIN_IN_A_WAVE
     # A wave over a small catalogue stays under that limit, so Amazon must also show another
     # listing. If it shows none for hours, the seller has emptied the marketplace.

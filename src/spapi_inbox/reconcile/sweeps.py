@@ -17,6 +17,7 @@ from spapi_inbox.telemetry import Metric, log
 from spapi_inbox.work import QUICK_RETRIES, Cause, Kind, Mark, Priority, State, Work, WorkKey
 
 OVERLAP = 10 * MINUTE  # of one recent sweep with the last: longer than Amazon's reads lag
+MAX_RESTARTS = 3  # of one window
 REPORT_TIMEOUT = 6 * HOUR
 REPORT_POLLS = (2, 5 * MINUTE)  # the shortest and the longest wait between looks
 REPORT_SKUS_PER_STEP = 200
@@ -118,7 +119,7 @@ class _SweepStep:
             page = self._context.listings.search(self._marketplace_id, **window.filters())
         except CallFailed as failure:
             # Amazon sometimes refuses a good page token. Retry it, then start the window again.
-            if not (window.token and failure.status == 400):
+            if not (window.token and failure.status == 400) or window.restarts == MAX_RESTARTS:
                 raise
             if self._ticket.attempts < len(QUICK_RETRIES):
                 raise CallFailed(str(failure)) from None

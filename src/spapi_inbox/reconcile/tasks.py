@@ -39,7 +39,10 @@ STEPS: dict[Kind, Callable[[LaneContext, Work], Step]] = {
 
 def run_task(context: LaneContext, ticket: Work) -> list[Due]:
     """Take one step. Marks go in before the checkpoint, so a crash repeats them and loses none."""
-    step = _attempt(context, ticket)
+    try:
+        step = _attempt(context, ticket)
+    except Throttled as throttled:
+        step = Step(ticket.again(throttled.until))
     context.services.mark(context.lane, step.marks)
     _, due = context.complete(ticket, step.outcome, *step.writes)
     now = context.now()
@@ -49,8 +52,6 @@ def run_task(context: LaneContext, ticket: Work) -> list[Due]:
 def _attempt(context: LaneContext, ticket: Work) -> Step:
     try:
         return STEPS[ticket.key.kind](context, ticket)
-    except Throttled as throttled:
-        return Step(ticket.again(throttled.until))
     except CallFailed as failure:
         log.warning("Task failed", extra={"work": ticket.key, "reason": str(failure)})
         if context.amazon_is_up():
