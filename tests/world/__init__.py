@@ -23,6 +23,7 @@ from spapi_inbox.publish import publish
 from spapi_inbox.reconcile.worker import reconcile
 from spapi_inbox.schedule import wake_due_lanes
 from spapi_inbox.store.secrets import Credentials
+from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Kind, State, WorkKey
 from tests.world.aws import Aws
@@ -94,6 +95,11 @@ class World:
             self.services.secrets.set_refresh_token(lane_id(seller, region), token)
             lanes.append(self.services.lanes.register(seller, region, ids, self.clock.now()))
         return lanes
+
+    def subscribe(self, lane, type):
+        """Subscribe on both sides, as `subscriptions reconcile` would."""
+        id = self.amazon.subscribe(lane.seller_id, type, region=lane.region)
+        self.services.subscriptions.put(Subscription(id, lane.id, type, "1.0"))
 
     def deliver(self, *messages, receives=1):
         """One invocation of ingest. Returns the ids, also receipt handles, of what failed."""

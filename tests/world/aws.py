@@ -1,4 +1,5 @@
 """The other AWS services, in memory, and one place through which every call passes."""
+# ruff: noqa: N803 - the arguments have boto3's names
 
 import io
 import json

@@ -2,6 +2,7 @@
 
 Unlike the emulator, it is quick with large partitions and its indexes can lag.
 """
+# ruff: noqa: N803 - the arguments have boto3's names
 
 import base64
 import re
@@ -104,7 +105,7 @@ class DynamoDB:
         """Write or, with None, delete a row, as DynamoDB's own expiry does."""
         old = self.rows.pop(key, None)
         if row:
-            assert all(key) and len(key[1].encode()) <= 1024, key
+            assert 0 < len(key[1].encode()) <= 1024, key
             assert sum(len(v) for v in row.values() if isinstance(v, str | bytes)) < 400_000
             self.rows[key] = row
             if row.get(schema.ANNOUNCE) in schema.ANNOUNCED and row != old:

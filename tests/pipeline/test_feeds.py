@@ -1,0 +1,76 @@
+"""A finished feed's result is fetched once, within its small quota."""
+
+import pytest
+
+from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.local.simulator import Issue
+from tests.world import SELLER, World
+
+DOCUMENT = "getFeedDocument"
+
+
+@pytest.fixture
+def world():
+    world = World()
+    world.add_seller(marketplaces=["US", "CA"], sweeps=False)
+    return world
+
+
+def finish(world, **options):
+    assert world.deliver(world.amazon.finish_feed(SELLER, "US", **options)) == []
+
+
+def test_its_summary_and_issues_are_published_and_its_skus_read(world):
+    skus = world.amazon.seed_catalogue(SELLER, "US", 450)
+    finish(world, issues=dict.fromkeys(skus, Issue("8541")) | {None: Issue("1")})
+    world.run(10)
+    (event,) = world.events("Feed Finished")
+    assert (event["status"], event["summary"]["errors"], event["skus"]) == ("DONE", 451, skus)
+    assert [issue["code"] for issue in event["issues"]] == ["8541"] * 450 + ["1"]
+    assert world.copy() == world.truth()
+    assert world.work(skus[0], marketplace="CA") is None
+
+
+def test_copies_of_its_notification_with_new_ids_cost_one_fetch(world):
+    message = world.amazon.finish_feed(SELLER, "US")
+    for number in range(10):
+        message["notificationMetadata"]["notificationId"] = str(number)
+        world.deliver(message)
+        world.run(0.3)
+    world.run(5)
+    assert world.amazon.count(DOCUMENT) == len(world.events("Feed Finished")) == 1
+
+
+def test_more_feeds_than_the_quota_allows_wait_their_turn_and_block_nothing(world):
+    for _ in range(25):
+        finish(world)
+    world.run(1)
+    world.notify(world.amazon.create(SELLER, "US", "SKU"))
+    world.run_until(world.copy, within=2)
+    world.run(30 * MINUTE)
+    assert [event["error"] for event in world.events("Feed Finished")] == [None] * 25
+    assert world.amazon.count(DOCUMENT, 429) == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "field", "value", "fetches"),
+    [
+        ({"status": "CANCELLED"}, "status", "CANCELLED", 0),
+        ({"status": "FATAL", "issues": {None: Issue()}}, "status", "FATAL", 1),
+        ({"feed_type": "POST_ORDER_FULFILLMENT_DATA"}, "feed_type", "POST_ORDER", 0),
+        ({"content": b"<xml/>"}, "error", "feed result can't be read", 1),
+    ],
+)
+def test_failed_foreign_and_unreadable_feeds_finish_too(world, options, field, value, fetches):
+    finish(world, **options)
+    world.run(HOUR)
+    (event,) = world.events("Feed Finished")
+    assert value in event[field]
+    assert world.amazon.count(DOCUMENT) == fetches
+
+
+def test_a_feed_that_amazon_does_not_know_ends_with_an_error_not_an_alarm(world):
+    payload = {"feedProcessingFinishedNotification": {"sellerId": SELLER, "feedId": "404"}}
+    world.deliver(world.amazon.message("FEED_PROCESSING_FINISHED", payload, SELLER))
+    world.run(MINUTE)
+    assert "404" in world.events("Feed Finished")[0]["error"]
