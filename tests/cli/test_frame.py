@@ -23,6 +23,7 @@ def run(tmp_path, monkeypatch):
 
     def run(function, *options, name="probe", env=None):
         monkeypatch.setattr(app, "registered_commands", [])
+        monkeypatch.setattr(app, "registered_groups", [])
         app.command(name)(function)
         return CliRunner().invoke(app, [*options, name], env=env)
 
