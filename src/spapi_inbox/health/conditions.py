@@ -4,15 +4,24 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spapi_inbox.clock import DAY, HOUR, MINUTE, iso, parse_time
-from spapi_inbox.health.facts import MOST_COUNTED, Facts
+from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble
 from spapi_inbox.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.store.notices import SECRET
+from spapi_inbox.work import Kind
 
 HEARTBEAT_LIMIT = 10 * MINUTE
 BACKLOG_LIMIT = 10 * MINUTE
 SILENCE_LIMIT = 30 * MINUTE  # Amazon's notifications can come 20 minutes after the change
 SECRET_WARNING = 30 * DAY
 MOST_NAMED = 5  # lanes, for each rule
+# Where to look when the work in trouble is not a listing's.
+FOR_A_TASK = {
+    Kind.ASIN: "inbox list",
+    Kind.FEED: "inbox list --type FEED_PROCESSING_FINISHED",
+    Kind.FULL_SWEEP: "sweep status",
+    Kind.RECENT_SWEEP: "sweep status",
+    Kind.AUDIT: "subscriptions status",
+}
 
 
 class Finding(NamedTuple):
@@ -48,8 +57,7 @@ def dead_letters(facts: Facts) -> Findings:
 
 
 def failed_work(facts: Facts) -> Findings:
-    if facts.failed_work:
-        yield Finding(f"Reads that have failed every attempt: {_counted(facts.failed_work)}.")
+    yield from _in_trouble("Reads that have failed every attempt", facts.failed)
 
 
 def unpublished(facts: Facts) -> Findings:
@@ -74,8 +82,7 @@ def backlog(facts: Facts) -> Findings:
 
 
 def retries(facts: Facts) -> Findings:
-    if facts.retrying_work:
-        yield Finding(f"Reads that failed and wait for a retry: {_counted(facts.retrying_work)}.")
+    yield from _in_trouble("Reads that failed and wait for a retry", facts.retrying)
 
 
 def holds(facts: Facts) -> Findings:
@@ -133,7 +140,7 @@ def secret(facts: Facts) -> Findings:
 
 
 def just_confirmed(lane: Lane, now: float) -> bool:
-    """A confirmed wave stays missing until each listing's next read, up to half an hour away."""
+    """A confirmed wave stays missing until each listing has been read again, five a second."""
     return now - lane.deletions_confirmed_at < HOUR
 
 
@@ -142,6 +149,14 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * unit:
             return f"{seconds // unit:.0f} {name}"
     return f"{max(seconds, 0):.0f} s"
+
+
+def _in_trouble(heading: str, trouble: Trouble) -> Findings:
+    if work := trouble.example:
+        lane, kind, marketplace_id, name = work.key
+        what = " ".join(filter(None, (lane, marketplace_id, kind, name)))
+        text = f"{heading}: {_counted(trouble.count)}. The first is {what}: {work.error}"
+        yield Finding(text, FOR_A_TASK.get(kind))
 
 
 def _of_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:

@@ -8,9 +8,10 @@ from spapi_inbox.notification_types import TYPES, Effect
 from spapi_inbox.store.holds import KEPT
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Survey
-from spapi_inbox.store.work import FAILED, RETRYING
+from spapi_inbox.store.work import FAILED, RETRYING, work_key
 from spapi_inbox.subscriptions import drift
 from spapi_inbox.wiring import Services
+from spapi_inbox.work import Work
 
 MOST_COUNTED = 500  # holds, failed work, retrying work and unpublished batches stop counting here
 SECRET_TYPES = {name for name, kind in TYPES.items() if kind.effect is Effect.HOLD}
@@ -27,6 +28,14 @@ class Queues:
 
 
 @dataclass(frozen=True)
+class Trouble:
+    """Work that has failed, or is retrying."""
+
+    count: int
+    example: Work | None
+
+
+@dataclass(frozen=True)
 class Facts:
     now: float
     survey: Survey | None
@@ -36,8 +45,8 @@ class Facts:
     drift: dict[str, list[str]]  # what is wrong with the subscriptions, by lane
     holds: int
     secret_held: bool
-    failed_work: int
-    retrying_work: int
+    failed: Trouble
+    retrying: Trouble
     unpublished: int
 
 
@@ -54,8 +63,8 @@ def gather(
         drift=drift(services),
         holds=holds,
         secret_held=holds > 0 and _secret_is_held(services),
-        failed_work=services.table.count_listed(FAILED, MOST_COUNTED),
-        retrying_work=services.table.count_listed(RETRYING, MOST_COUNTED),
+        failed=_trouble(services, FAILED),
+        retrying=_trouble(services, RETRYING),
         unpublished=unpublished,
     )
 
@@ -76,6 +85,12 @@ def count_queues(services: Services) -> Queues:
 
 def count_unpublished(services: Services) -> int:
     return sum(1 for _ in islice(services.unpublished.names(), MOST_COUNTED))
+
+
+def _trouble(services: Services, name: str) -> Trouble:
+    entries = list(islice(services.table.listed(name, page=MOST_COUNTED), MOST_COUNTED))
+    first = services.work.tickets(map(work_key, entries[:1]))
+    return Trouble(len(entries), next(iter(first.values()), None))
 
 
 def _secret_is_held(services: Services) -> bool:

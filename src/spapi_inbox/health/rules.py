@@ -91,7 +91,7 @@ WATCHED = (
         Verdict.WARNING,
         conditions.retries,
         "A read has failed more than briefly, and will be tried again.",
-        "listings list --retrying",
+        "listings list --dirty",
     ),
     Rule(
         "holds",

@@ -1,0 +1,60 @@
+"""A world whose schedule also reports health, and whose queues have a depth."""
+
+from collections import defaultdict
+
+from spapi_inbox import health, schedule
+from spapi_inbox.health.rules import WATCHED, bit
+from spapi_inbox.telemetry import Metric
+from tests.world import World
+from tests.world.aws import Sqs
+
+
+class Depths(Sqs):
+    def __init__(self):
+        super().__init__()
+        self.waiting, self.in_flight = defaultdict(int), defaultdict(int)
+
+    def get_queue_attributes(self, **request):
+        counts = {
+            "ApproximateNumberOfMessages": self.waiting[request["QueueUrl"]],
+            "ApproximateNumberOfMessagesNotVisible": self.in_flight[request["QueueUrl"]],
+        }
+        return {"Attributes": {name: str(counts[name]) for name in request["AttributeNames"]}}
+
+
+class WatchedWorld(World):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.aws.sqs = Depths()
+        self.scheduled = True
+        self.working = True  # when false, workers die as they start
+        self.heartbeats = []
+
+    def tick(self):
+        if self.scheduled:
+            schedule.tick(self.functions["schedule"])
+            self.heartbeats += self.functions["schedule"].meter.drain()[1][Metric.HEARTBEAT]
+
+    def execute(self, state):
+        if self.working:
+            super().execute(state)
+
+    def health(self):
+        return health.check(self.services)
+
+    def broken(self):
+        return {reason.rule for reason in self.health().reasons}
+
+    def alarms(self):
+        """The rules whose bit was set in the last heartbeat."""
+        return {rule.name for rule in WATCHED if self.heartbeats[-1] & bit(rule)}
+
+    def announce(self, type, payload):
+        """Deliver a notification that is not about a listing."""
+        metadata = {
+            "applicationId": self.services.settings.application_ids[0],
+            "subscriptionId": "subscription",
+            "notificationId": f"{type}-{self.clock.now()}",
+        }
+        message = {"notificationType": type, "payload": payload, "notificationMetadata": metadata}
+        assert self.deliver(message | {"payloadVersion": "1.0"}) == []
