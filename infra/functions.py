@@ -94,7 +94,8 @@ class Functions(Construct):
         return function
 
     def _schedule(self, intake: Intake) -> lambda_.Function:
-        function = self._function("schedule", seconds=50, megabytes=256)
+        # A whole processor: 1,000 lanes take 8,000 queries.
+        function = self._function("schedule", seconds=50, megabytes=1769)
         self._allow_work(function)
         queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
         _allow(function, "sqs", ["GetQueueAttributes"], queues)

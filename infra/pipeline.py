@@ -12,6 +12,7 @@ from .bundle import Target
 from .functions import Functions
 from .intake import Intake
 from .kept import record_kept
+from .monitoring import Monitoring
 from .storage import Storage
 from .workflow import Workflow, state_machine_arn
 
@@ -74,6 +75,14 @@ class SpapiInbox(Construct):
             reconcile=self.functions.reconcile,
             schedule=self.functions.schedule,
         )
+        self.monitoring = Monitoring(
+            self,
+            "Monitoring",
+            settings=settings,
+            intake=self.intake,
+            functions=self.functions,
+            plain_alarms_only=target is Target.HOST,
+        )
         record_kept(self, f"/{name}/kept")
         for key, value in self._outputs().items():
             CfnOutput(self, f"{key}Output", key=key, value=value)
@@ -91,6 +100,8 @@ class SpapiInbox(Construct):
             "TableName": self.storage.table.table_name,
             "BusName": self.bus.event_bus_name,
             "ScheduleName": self.workflow.schedule.ref,
+            "AlarmTopicArn": self.monitoring.topic.topic_arn,
+            "DashboardName": self.monitoring.dashboard.dashboard_name,
         }
         if rule := self.intake.partner_rule:
             return outputs | {
