@@ -104,6 +104,7 @@ def test_drop_deletes_what_could_be_redriven_only_by_id(cli, queues, unpublished
 def test_unpublished_events_are_deleted_only_when_all_went_out(world, cli, unpublished):
     result = cli("dlq", "redrive", "--yes")
     assert (result.exit_code, "1 of its 2" in result.stdout) == (1, True)
+    assert "InternalFailure" in result.stderr
     assert len(list(world.services.unpublished.names())) == 1
     world.aws.events.refuses = lambda entry: False
     assert cli("dlq", "redrive", "--yes").exit_code == 0

@@ -1,6 +1,10 @@
 """`dlq`: what could not be ingested, delivered or published."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -15,6 +19,7 @@ from spapi_inbox.cli.output import (
     print_records,
 )
 from spapi_inbox.errors import Problem
+from spapi_inbox.telemetry import log
 
 if TYPE_CHECKING:
     from spapi_inbox.triage.dlq import Handled, Letter
@@ -86,11 +91,13 @@ def redrive(
             "and `spapi-inbox dlq drop` deletes them."
         )
     if confirm_bulk("redrive", len(chosen), "dead letter", dry_run=dry_run, yes=yes or bool(ids)):
-        handled = [
-            result
-            for each in dict.fromkeys(letter.source for letter in chosen)
-            for result in dlq.redrive(services, each, lambda one: _matches(one, ids, seller), look)
-        ]
+        wanted = partial(_matches, ids=ids, seller=seller)
+        with _log_as_notes():
+            handled = [
+                result
+                for each in dict.fromkeys(letter.source for letter in chosen)
+                for result in dlq.redrive(services, each, wanted, look)
+            ]
         _report("Redrove", handled, len(chosen), as_json)
 
 
@@ -160,3 +167,19 @@ def _report(verb: str, handled: list["Handled"], expected: int, as_json: bool) -
     if failed or done < expected:
         raise Problem(f"{verb} {done:,} of {expected:,}. The rest are still there.")
     print_note(f"{verb} {done:,}.")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        cause = record.exc_info[1] if record.exc_info else getattr(record, "codes", "")
+        print_note(f"{record.getMessage()}: {cause}")
+
+
+@contextmanager
+def _log_as_notes() -> Iterator[None]:
+    """Only the publisher's log says why an event failed. Show each cause as one line."""
+    log.addHandler(handler := _Notes(logging.WARNING))
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)

@@ -42,7 +42,7 @@ def freshness(points: list[Point], now: float) -> Chart:
     values = {point.at: point.oldest_dirty_age for point in points}
     tops = chain(_ROUND_AGES, (DAY * 2**power for power in count()))
     top = next(top for top in tops if top >= max(values.values(), default=0))
-    return _chart(values, top, now, duration)
+    return _chart(values, top, now, lambda age: duration(age).replace("minutes", "min"))
 
 
 def _chart(values: dict[float, float], top: int, now: float, say: Callable[[float], str]) -> Chart:

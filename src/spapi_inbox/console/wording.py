@@ -1,5 +1,6 @@
 """The templates' filters: values as people say them."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from spapi_inbox.marketplaces import MARKETPLACES
 from spapi_inbox.triage.payload import indented
 
 Moment = float | str | datetime
+COMMAND = re.compile(r"`(spapi-inbox [\w -]+)`")  # any other backtick may be part of a SKU
 
 
 def filters(clock: Clock) -> dict[str, Callable[..., Any]]:
@@ -27,6 +29,7 @@ def filters(clock: Clock) -> dict[str, Callable[..., Any]]:
         "number": "{:,}".format,
         "country": lambda id: MARKETPLACES[id].country if id in MARKETPLACES else id,
         "seller": seller_of,
+        "split_at_commands": COMMAND.split,
         "printable": printable,
         "indented": indented,
     }
