@@ -1,0 +1,17 @@
+"""The baseline's queue consumer."""
+
+import time
+from typing import Any
+
+import boto3
+from aws_lambda_powertools import Tracer
+
+from .recipe import Ingest, Json
+
+tracer = Tracer(service="baseline")
+ingest = Ingest(boto3.client("dynamodb"), time.time)
+
+
+@tracer.capture_lambda_handler
+def handler(event: Json, context: Any) -> Any:
+    return ingest.run(event, context)

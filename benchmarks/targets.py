@@ -1,0 +1,131 @@
+"""Each target, beside what was measured."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks.conditions import BASELINE, PRODUCT, SIDES, Figures
+from benchmarks.prices import bill
+
+
+class Target(NamedTuple):
+    measure: str
+    target: str
+    product: str
+    baseline: str
+    met: bool
+
+
+def targets(results: Figures) -> Iterator[Target]:
+    """Those whose benchmarks are among the results."""
+    for name, rows in _ROWS.items():
+        if name in results:
+            yield from rows(results[name])
+    yield from _memory(results)
+
+
+def _drain(run: Figures, least: int, seconds: int = 0) -> Iterator[Target]:
+    def shown(side: str) -> str:
+        return f"{run[side]['per_second']:.1f} a second, {run[side]['throttled']:.1%} throttled"
+
+    yield Target(
+        f"Drain of {run['listings']:,} listings "
+        f"({run['seconds']:.0f} s, hand-overs: {run['hand_overs']})",
+        f"{least} a second, under 1% throttled",
+        *map(shown, SIDES),
+        met=run[PRODUCT]["per_second"] >= least
+        and run[PRODUCT]["throttled"] < 0.01
+        and run["seconds"] >= seconds,
+    )
+
+
+def _freshness(run: Figures) -> Iterator[Target]:
+    for rate, sides in run["rates"].items():
+        ours = sides[PRODUCT]
+        yield Target(
+            f"Queue to stored listing at {rate} a second ({ours['count']:,} arrivals)",
+            "median 1 s, p99 3 s",
+            _delays(ours),
+            _delays(sides[BASELINE]),
+            met=ours["median"] <= 1 and ours["p99"] <= 3,
+        )
+
+
+def _disturbed(run: Figures, by: str) -> Iterator[Target]:
+    ours = run[PRODUCT]
+    measure = f"The same during {by} ({ours['count']} arrivals)"
+    yield Target(measure, "p99 5 s", _delays(ours), "", met=ours["p99"] <= 5)
+
+
+def _backlog(run: Figures) -> Iterator[Target]:
+    measure = "SP-API calls for 10,000 notifications over 1,000 listings"
+    yield Target(measure, "55", f"{run[PRODUCT]:,}", f"{run[BASELINE]:,}", run[PRODUCT] <= 55)
+
+
+def _ingest(run: Figures) -> Iterator[Target]:
+    ours, theirs = (run[side]["per_second"] for side in SIDES)
+    yield Target(
+        "Ingest, notifications a second per invocation",
+        "8 times the baseline",
+        f"{ours:.0f} ({ours / theirs:.1f} times)",
+        f"{theirs:.0f}",
+        met=ours >= 8 * theirs,
+    )
+    ours, theirs = (run[side]["dynamodb_calls_each"] for side in SIDES)
+    measure = "Ingest, DynamoDB calls per notification"
+    yield Target(measure, "1.2", f"{ours:.2f}", f"{theirs:.2f}", met=ours <= 1.2)
+
+
+def _cold_start(run: Figures) -> Iterator[Target]:
+    for function in ("ingest", "reconcile"):
+        ours, theirs = (run[side][function] for side in SIDES)
+        yield Target(
+            f"Cold start of {function}",
+            "half the baseline's",
+            f"{ours:.2f} s ({ours / theirs:.0%})",
+            f"{theirs:.2f} s",
+            met=ours <= theirs / 2,
+        )
+
+
+def _cost(run: Figures) -> Iterator[Target]:
+    for case, measure, most in (
+        ("burst", "Cost of a million listing notifications, in bursts", 15),
+        ("trickle", "The same in a trickle", 35),
+        ("idle", "Idle month, one seller with 10,000 listings", 12),
+        ("further_seller", "Each further seller", 0.6),
+    ):
+        ours, theirs = (sum(bill(run[side][case]).values()) for side in SIDES)
+        yield Target(measure, f"${most:.2f}", f"${ours:.2f}", f"${theirs:.2f}", met=ours <= most)
+
+
+def _commands(run: Figures) -> Iterator[Target]:
+    for name, measure in (("help", "`spapi-inbox --help`"), ("explain", "`explain` of one file")):
+        yield Target(measure, "0.3 s", f"{run[name]:.2f} s", "", met=run[name] <= 0.3)
+
+
+def _memory(results: Figures) -> Iterator[Target]:
+    """The highest in any run on the emulator."""
+    uses = [item for run in results.values() for item in run.get("memory", {}).items()]
+    for function in dict(uses):
+        peak, size = max((use["peak"], use["size"]) for name, use in uses if name == function)
+        shown = f"{peak:.0f} of {size:,} MB ({peak / size:.0%})"
+        yield Target(f"Peak memory of {function}", "under 60%", shown, "", met=peak < 0.6 * size)
+
+
+def _delays(delays: Figures) -> str:
+    return f"median {delays['median']:.2f} s, p99 {delays['p99']:.2f} s"
+
+
+_ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
+    "drain": partial(_drain, least=97, seconds=120),
+    "drain-5000": partial(_drain, least=90),
+    "freshness": _freshness,
+    "sweep": partial(_disturbed, by="the seller's first import"),
+    "storm": partial(_disturbed, by="another seller's storm"),
+    "backlog": _backlog,
+    "ingest": _ingest,
+    "cold-start": _cold_start,
+    "cost": _cost,
+    "commands": _commands,
+}

@@ -1,0 +1,255 @@
+"""How AWS runs the functions: Lambda, the queue, the state machine, the schedule and the stream.
+
+`test_fault_model.py` holds the figures here against the stack's template.
+"""
+
+import json
+import random
+from dataclasses import dataclass
+from itertools import count
+
+from botocore.exceptions import BotoCoreError, ClientError
+from greenlet import getcurrent
+
+from spapi_inbox.clock import Clock, iso
+from spapi_inbox.ingest import Ingest
+from spapi_inbox.ingest_batch import IngestBatch
+from spapi_inbox.publish import publish
+from spapi_inbox.reconcile.worker import reconcile
+from spapi_inbox.schedule import wake_due_lanes
+from spapi_inbox.wiring import Services
+from tests.faults.chaos import Chaos, Killed
+from tests.faults.promises import Promises
+from tests.world import World
+from tests.world.clock import SimulatedExecutor
+
+TIMEOUTS = {"ingest": 30, "reconcile": 60, "schedule": 50, "publish": 60}
+MAX_RECEIVES = 5
+VISIBILITY = 180
+STREAM_RETRIES = 10
+THROTTLED, FAILED = "Lambda.TooManyRequestsException", "States.ALL"
+RETRIES = {THROTTLED: 6, FAILED: 2}
+SHORTEST_SLEEP = 0.25  # oversleeping is allowed, and spares the worker most of its idle ticks
+
+
+class Process(Clock):
+    """One Lambda sandbox. Its caches last from one invocation to the next, until it dies."""
+
+    def __init__(self, cloud, role, number):
+        self.dead = False
+        self.deadline = 0
+        self.now = cloud.clock.now
+        self._cloud = cloud
+        self._name = f"{role}-{number}"
+        self.services = Services(
+            cloud.environment,
+            cloud.aws.clients(self),
+            transport=lambda *request: cloud.call_amazon(self, request),
+            clock=self,
+            rng=cloud.rng,
+            executor=lambda threads: SimulatedExecutor(cloud.clock),
+        )
+        self.ingest = _NamingIngest(self.services)
+
+    def __repr__(self):
+        return self._name
+
+    def sleep(self, seconds):
+        self.pause(max(seconds, SHORTEST_SLEEP))
+
+    def pause(self, seconds):
+        """Every call and sleep of every thread comes through here, so none outlives a kill."""
+        if not self.dead:
+            self._cloud.clock.sleep(max(min(seconds, self.deadline - self.now()), 0))
+        if not self.dead and self.now() >= self.deadline:
+            self._cloud.chaos.count("Lambda's deadline", self)
+            self.dead = True
+        if self.dead:
+            raise Killed
+
+    def kill(self):
+        self.dead = True
+        raise Killed
+
+
+class _NamingIngest(Ingest):
+    """Tells the watcher which notification the next writes are for."""
+
+    def accept(self, notification):
+        getcurrent().notification_id = notification.id
+        return super().accept(notification)
+
+
+@dataclass(eq=False)
+class Message:
+    body: str
+    receives: int = 0
+
+
+class Cloud(World):
+    def __init__(self, seed, share, **settings):
+        super().__init__(seed=seed, latency=0, **settings)
+        self.chaos = Chaos(self.clock, random.Random(f"faults {seed}"), share)
+        self.promises = Promises(self)
+        self.queue = []  # every message, in flight or not
+        self.dlq = []
+        self.batch_size = 10
+        self.invocations = 0  # running now
+        self._visible = []
+        self._pollers = 0
+        self._publishing = False
+        self._warm = {role: [] for role in TIMEOUTS}
+        self._numbers = count()
+        self.aws.intercept = self.chaos.aws
+        self.aws.dynamodb.index_lag = self.chaos.index_lag
+        self.aws.dynamodb.on_change = self._on_change
+        self.aws.events.refuses = lambda entry: self.chaos.strikes("event refused")
+
+    @property
+    def idle(self):
+        return not (self.queue or self.invocations or self.aws.dynamodb.stream)
+
+    def invoke(self, role, function):
+        """The function's result, or THROTTLED or FAILED. An error that no fault explains is a bug."""
+        if self.chaos.strikes("invoke throttled", role):
+            return THROTTLED
+        warm = self._warm[role]
+        cold = not warm or self.chaos.strikes("cold start", role)
+        process = Process(self, role, next(self._numbers)) if cold else warm.pop()
+        seconds = TIMEOUTS[role]
+        if role == "reconcile" and self.chaos.strikes("little time left", process):
+            seconds = self.rng.uniform(20, 23)
+        process.deadline = self.clock.now() + seconds
+        self.invocations += 1
+        try:
+            result = function(process)
+        except Killed:
+            result = FAILED
+        except (ClientError, BotoCoreError) as error:
+            self.promises.no_secret("an error", repr(error))
+            result = FAILED
+        self.invocations -= 1
+        if process.dead:
+            return FAILED
+        warm.append(process)
+        return result
+
+    def call_amazon(self, process, request):
+        return self.chaos.amazon(process, self.amazon, request, self.promises.sent(request[1]))
+
+    # The queue.
+
+    def send(self, body, after=0):
+        self.queue.append(message := Message(body))
+        self.clock.spawn(lambda: self._show(message), after)
+
+    def _show(self, message):
+        if message.receives == MAX_RECEIVES:
+            self.queue.remove(message)
+            self.dlq.append(message)
+            return
+        self._visible.append(message)
+        if self._pollers < self.services.settings.max_ingest_concurrency:
+            self._pollers += 1
+            self.clock.sleep(0.02)
+            while self._visible:
+                self._receive()
+            self._pollers -= 1
+
+    def _receive(self):
+        self.rng.shuffle(self._visible)
+        size = self.rng.randint(1, self.batch_size)
+        batch = {str(next(self._numbers)): message for message in self._visible[:size]}
+        del self._visible[:size]
+        records = []
+        for handle, message in batch.items():
+            message.receives += 1
+            attributes = {"ApproximateReceiveCount": str(message.receives)}
+            ids = {"messageId": handle, "receiptHandle": handle}
+            records.append(ids | {"body": message.body, "attributes": attributes})
+        result = self.invoke(
+            "ingest", lambda p: IngestBatch(p.services, p.ingest).run({"Records": records})
+        )
+        failed = batch
+        if result not in (THROTTLED, FAILED):
+            failed = [failure["itemIdentifier"] for failure in result["batchItemFailures"]]
+        for handle, message in batch.items():
+            if handle not in failed:
+                self.promises.acknowledged(message.body)
+            if handle in failed or self.chaos.strikes("delete lost"):
+                hidden_for = self.aws.sqs.visibility.get(handle, VISIBILITY)
+                self.clock.spawn(lambda message=message: self._show(message), hidden_for)
+            else:
+                self.queue.remove(message)
+
+    # The state machine and its schedule.
+
+    def execute(self, state):
+        self.promises.no_secret("the state machine's input", json.dumps(state))
+        if self.chaos.strikes("lost wake-up", state["lane"]):
+            return
+        if self.chaos.strikes("execution runs twice", state["lane"]):
+            self.clock.spawn(lambda: self._loop(**state), self.rng.random())
+        if self.chaos.strikes("lease expires", state["lane"]):
+            self.clock.spawn(lambda: self._expire_lease(state["lane"]), self.rng.random())
+        self._loop(**state)
+
+    def _loop(self, lane, turn):
+        def work(process):
+            if lane in self.running:
+                self.chaos.count("two workers on a lane", lane)
+            self.running.append(lane)
+            try:
+                return reconcile(process.services, lane, turn, process.deadline - process.now())
+            finally:
+                self.running.remove(lane)
+
+        while (result := self._task("reconcile", work)) and result.again:
+            self.clock.sleep(result.wait_seconds + 0.05)
+
+    def _task(self, role, function):
+        retries = dict.fromkeys(RETRIES, 0)
+        while (result := self.invoke(role, function)) in (THROTTLED, FAILED):
+            if retries[result] == RETRIES[result]:
+                return None
+            self.clock.sleep(self.rng.uniform(0, min(2 ** retries[result], 8)))
+            retries[result] += 1
+        return result
+
+    def _expire_lease(self, lane):
+        key = "turns", lane
+        if "turn" in (row := self.aws.dynamodb.rows.get(key, {})):
+            self.aws.dynamodb.store(key, row | {"lease_until": self.clock.now() - 1})
+            self.tick()
+
+    def tick(self):
+        """A minute in which nothing is due and no lane waits is skipped: it would change nothing."""
+        now, rows = iso(self.clock.now()), self.aws.dynamodb.rows.values()
+        if any(row.get("due_sk", "never") <= now or row["pk"] == "turns" for row in rows):
+            self._task("schedule", lambda process: wake_due_lanes(process.services))
+
+    # The stream.
+
+    def _on_change(self, old, new):
+        self.promises.written(old or {}, new or {})
+        if self.aws.dynamodb.stream and not self._publishing:
+            self._publishing = True
+            self.clock.spawn(self._read_stream, 2)
+
+    def _read_stream(self):
+        stream, failures = self.aws.dynamodb.stream, 0
+
+        def handler(process):
+            if unpublished := publish(process.services, batch):
+                process.services.unpublished.keep(unpublished)
+
+        while batch := stream[:100]:
+            if self.invoke("publish", handler) or self.chaos.strikes("stream redelivers"):
+                failures += 1
+                if failures <= STREAM_RETRIES:
+                    self.clock.sleep(failures)
+                    continue
+                self.services.unpublished.keep(batch)  # Lambda's failure destination
+            del stream[: len(batch)]
+            failures = 0
+        self._publishing = False

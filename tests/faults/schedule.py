@@ -1,0 +1,212 @@
+"""One schedule: a storm of changes and faults, then calm, in which the copy must converge."""
+
+import json
+import random
+from functools import partial
+from unittest.mock import patch
+
+from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.local.simulator import Issue
+from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.publish import publish
+from spapi_inbox.store import bodies
+from tests.faults.cloud import Cloud
+from tests.faults.promises import CONVERGENCE, ISOLATION, NOTHING_LOST
+
+MAIN, OTHER = "A1MAIN", "A2OTHER"
+US, CA, DE = (find_marketplace(country).id for country in ("US", "CA", "DE"))
+# An ordinary listing, one that can't be batched, and one that search leaves out.
+SKUS = {"PLAIN": {}, "A,B #1/é": {}, "HIDDEN": {"searchable": False}}
+SETTINGS = {"full_sweep_hours": 1, "recent_sweep_minutes": 60, "recheck_after_seconds": [45]}
+NEW_SECRET = {"applicationOAuthClientNewSecret": {"newClientSecret": "amzn1.oa2-cs.v1.next"}}
+LONGEST_LAG = 2 * MINUTE
+FALSE_404S_FOR = 9 * MINUTE  # two that are ten minutes apart are believed
+EDITS_DURING_READS = 4
+CONVERGE_WITHIN = DAY
+
+
+class Schedule:
+    def __init__(self, seed, share=None):
+        self._rng = rng = random.Random(f"schedule {seed}")
+        share = rng.choice((0.15, 0.35, 0.7)) if share is None else share
+        self.cloud = Cloud(seed, share, max_running_lanes=rng.choice((1, 5)), **SETTINGS)
+        self.chaos, self.promises = self.cloud.chaos, self.cloud.promises
+        self.keys = []
+        self._amazon = self.cloud.amazon
+        self._edits_during_reads = EDITS_DURING_READS
+        self._false_404s = None
+
+    def play(self):
+        """Raises Broken."""
+        # Some schedules keep every body in the bucket, as if it were large.
+        inline = 0 if self._rng.random() < 0.1 else bodies.MAX_INLINE_BYTES
+        with self.promises.reading_the_log(), patch.object(bodies, "MAX_INLINE_BYTES", inline):
+            self._storm()
+            self.settle()
+
+    def add_seller(self, seller, marketplaces, skus):
+        self._amazon.add_seller(seller, marketplaces)
+        for marketplace in marketplaces:
+            for sku in skus:
+                self._amazon.seed_catalogue(seller, marketplace, [sku], **SKUS.get(sku, {}))
+                self.keys.append((seller, marketplace, sku))
+        for lane in self.cloud.add_seller(seller, marketplaces):
+            self.cloud.subscribe(lane, "ITEM_PRODUCT_TYPE_CHANGE")
+
+    def run(self, seconds):
+        self.cloud.run(seconds)
+        if self.promises.broken:
+            raise self.promises.broken
+
+    def settle(self):
+        """No more faults or changes. The operator only redrives and publishes what was kept."""
+        cloud = self.cloud
+        self.chaos.calm()
+        self._amazon.clear_faults()
+        self._amazon.after_answer = None
+        if OTHER in self._amazon.accounts.sellers and self._amazon.accounts.sellers[OTHER].revoked:
+            self._converge(ISOLATION, [key for key in self.keys if key[0] != OTHER])
+            self._amazon.reauthorize(OTHER)
+        self._converge(CONVERGENCE, self.keys)
+        if dead := [message for message in cloud.dlq if not self.promises.is_junk(message.body)]:
+            self.chaos.count("dead letter redriven")
+            for message in dead:
+                cloud.dlq.remove(message)
+                cloud.send(message.body)
+            self._converge(CONVERGENCE, self.keys)
+        junk_only = all(self.promises.is_junk(message.body) for message in cloud.dlq)
+        self.promises.require(junk_only, NOTHING_LOST, "a redriven message came back")
+        kept = cloud.services.unpublished
+        for name in list(kept.names()):
+            self.promises.no_secret("the bucket", cloud.aws.s3.objects[name].decode())
+            assert publish(cloud.services, kept.records(name)) == []
+        self.promises.check_events()
+        for scope in dict.fromkeys(key[:2] for key in self.keys):
+            self.promises.require(cloud.copy(*scope) == cloud.truth(*scope), CONVERGENCE, scope)
+        self.run(0)
+
+    def _converge(self, promise, keys):
+        started, step = self.cloud.clock.now(), 5
+        while not self.cloud.idle or self.promises.differences(keys):
+            if self.cloud.clock.now() - started > CONVERGE_WITHIN:
+                self.promises.require(False, promise, self.promises.differences(keys))
+            self.run(step)
+            step = min(step * 2, 5 * MINUTE + 7)
+
+    def _storm(self):
+        rng, clock = self._rng, self.cloud.clock
+        skus = ["PLAIN", *(sku for sku in SKUS if sku != "PLAIN" and rng.random() < 0.4)]
+        self.add_seller(MAIN, [US, CA] if rng.random() < 0.15 else [US], skus)
+        if rng.random() < 0.2:
+            self.add_seller(OTHER, [DE], ["PLAIN"])
+            if rng.random() < 0.5:
+                clock.spawn(self._revoke, rng.uniform(0, 10))
+        self._amazon.after_answer = self._after_answer
+        if rng.random() < 0.25:
+            clock.spawn(self._begin_false_404s, rng.uniform(0, 10))
+        happenings = {self.change: 12, self.finish_feed: 1, self._noted: 1, self._unwelcome: 2}
+        # A burst during the import or just after, and sometimes one when deletions fall due.
+        bursts = [rng.choice((0, 6))] + [10 * MINUTE + rng.uniform(0, 70)] * (rng.random() < 0.15)
+        for start in bursts:
+            for happen in rng.choices(list(happenings), happenings.values(), k=rng.randint(2, 5)):
+                clock.spawn(happen, start + rng.uniform(0, 3))
+        self.run(bursts[-1] + rng.choice((10, 70)))
+
+    def change(self, key=None):
+        rng, amazon = self._rng, self._amazon
+        lag = rng.uniform(0, LONGEST_LAG) if self.chaos.strikes("Amazon lags") else 0
+        if key is None and rng.random() < 0.1:
+            self.keys.append(key := (*rng.choice(self.keys)[:2], f"NEW-{len(self.keys)}"))
+            listing = amazon.create(*key, lag=lag)
+        else:
+            now = amazon.listing(*(key := key or rng.choice(self.keys)))
+            edits = {
+                "deleted": True,
+                "buyable": not now.buyable,
+                "discoverable": not now.discoverable,
+                "quantity": now.quantity + 1,
+                "issues": () if now.issues else [Issue()],
+                "product_type": f"TYPE_{now.version}",
+                "price": f"{now.version}.00",  # Amazon announces no price
+            }
+            edit = ("deleted", False) if now.deleted else rng.choice(list(edits.items()))
+            listing = amazon.edit(*key, lag=lag, **dict([edit]))
+        self.chaos.note("Amazon has", key, listing.version, "deleted" * listing.deleted, lag)
+        for message in amazon.notifications_for(listing):
+            if not self.chaos.strikes("notification lost"):
+                seller, marketplace, sku = key
+                text = json.dumps(message)
+                name = listing.asin if "PRODUCT_TYPE_CHANGE" in text else sku
+                subject = seller, marketplace if marketplace in text else None, name
+                self._send(message, "read", subject)
+
+    def finish_feed(self):
+        seller, marketplace, sku = self._rng.choice(self.keys)
+        message = self._amazon.finish_feed(seller, marketplace, issues={sku: Issue()})
+        feed_id = message["payload"]["feedProcessingFinishedNotification"]["feedId"]
+        self._send(message, "read", (seller, "", feed_id))
+
+    def _noted(self):
+        self._send(self._amazon.message("A_NEW_TYPE", {"SellerId": MAIN} | NEW_SECRET, MAIN), "note")
+
+    def _unwelcome(self):
+        message = self._amazon.notification(self._amazon.listing(*self.keys[0]), channel="sqs")
+        match self._rng.choice(("junk", "unregistered", "secret", "conflict")):
+            case "junk":
+                self.promises.expect(body := json.dumps(NEW_SECRET)[:-1], "junk", "reject")
+                self.cloud.send(body)
+            case "unregistered":
+                message["Payload"]["SellerId"] = "A3STRANGER"
+                self._send(message, "hold")
+            case "secret":
+                type = "APPLICATION_OAUTH_CLIENT_NEW_SECRET"
+                self._send(self._amazon.message(type, NEW_SECRET, MAIN), "hold")
+            case "conflict":
+                self._send(message, "read", self.keys[0], expires=False)
+                id = message["NotificationMetadata"]["NotificationId"]
+                self.cloud.clock.sleep(5)
+                if self.promises.recorded[id]:
+                    message["Payload"]["Sku"] = "ANOTHER"
+                    self._send(message, "hold", expires=False)
+
+    def _send(self, message, outcome, subject=None, expires=True):
+        bare, body = message.get("detail", message), json.dumps(message)
+        metadata = bare.get("NotificationMetadata") or bare["notificationMetadata"]
+        id = metadata.get("NotificationId") or metadata["notificationId"]
+        self.promises.expect(body, id, outcome, subject)
+        self.chaos.note("Amazon sends", id, outcome, subject)
+        self.cloud.send(body, self._rng.uniform(0, 8) if self.chaos.strikes("reordering") else 0)
+        if self.chaos.strikes("duplicate"):
+            # It comes by the other channel, if the first was EventBridge.
+            self.promises.expect(again := json.dumps(bare), id, outcome, subject)
+            self.cloud.send(again, delay := self._rng.choice((0, 0.05, 2, 6)))
+            if expires and delay > 1:
+                self.cloud.clock.spawn(partial(self._expire, id), delay - 0.5)
+
+    def _expire(self, id):
+        table = self.cloud.aws.dynamodb
+        for key in [key for key in table.rows if key[0] == f"inbox#{id}"]:
+            if self.chaos.strikes("inbox row removed", id):
+                self.promises.removed[id] += 1
+                table.store(key, None)
+            elif self.chaos.strikes("inbox row expired", id):
+                table.rows[key] = table.rows[key] | {"expires": int(self.cloud.clock.now()) - DAY}
+
+    def _after_answer(self, call, response):
+        if self._false_404s and self._false_404s.hits:
+            self.chaos.count("false 404")
+            self._false_404s.hits = 0
+        asked = call.seller_id, call.query.get("marketplaceIds")
+        keys = [key for key in self.keys if key[:2] == asked and key[2] in call.skus]
+        if keys and self._edits_during_reads and self.chaos.strikes("edit during a read"):
+            self._edits_during_reads -= 1
+            self.change(self._rng.choice(keys))
+
+    def _begin_false_404s(self):
+        sku = self._rng.choice((None, "PLAIN"))
+        self._false_404s = self._amazon.inject("not_found", sku=sku, probability=0.8)
+        self.cloud.clock.spawn(self._false_404s.clear, self._rng.uniform(5, FALSE_404S_FOR))
+
+    def _revoke(self):
+        self.chaos.count("token revoked")
+        self._amazon.revoke(OTHER)

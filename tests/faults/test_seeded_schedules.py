@@ -1,0 +1,38 @@
+"""The quick run, and proof that a run can fail. The long run is `python -m tests.faults`."""
+
+import pytest
+
+from tests.faults.mutants import MUTANTS
+from tests.faults.run import play, play_seeds
+from tests.faults.schedule import Schedule
+
+
+def test_no_schedule_breaks_a_promise_and_every_fault_fires():
+    outcome = play_seeds(range(150))
+    assert not outcome.broken, "\n".join(outcome.failures())
+    assert outcome.never_fired() == []
+
+
+@pytest.mark.parametrize(("mutate", "promise"), MUTANTS.values(), ids=MUTANTS)
+def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
+    mutate, promise, monkeypatch
+):
+    mutate(monkeypatch.setattr)
+    broken = ((seed, play(Schedule(seed))) for seed in range(1000))
+    seed = next((seed for seed, what in broken if what and what.promise == promise), None)
+    assert seed is not None
+    monkeypatch.undo()
+    assert play(Schedule(seed)) is None
+
+
+def test_a_failure_names_a_seed_that_replays_it(monkeypatch):
+    mutate, promise = MUTANTS["no_generation_check"]
+    mutate(monkeypatch.setattr)
+    outcome = next(each for seed in range(100) if (each := play_seeds([seed])).broken)
+    ((seed, what),) = outcome.broken.items()
+    assert outcome.failures()[0].endswith(f"python -m tests.faults --seed {seed}")
+
+    first, second = Schedule(seed), Schedule(seed)
+    assert str(play(first)) == str(play(second)) == what
+    assert repr(first.chaos.trace) == repr(second.chaos.trace)
+    assert promise in what
