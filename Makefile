@@ -4,12 +4,13 @@ PYTHON ?= python3
 # Unless PYTHON is given, .venv takes the version that Lambda runs, where that is installed.
 PREFERRED := $(if $(filter file,$(origin PYTHON)),3.13,.tools/bin/python)
 UV_VERSION := 0.14.0
+SAM_VERSION := 1.170.0
 UV := .tools/bin/uv
 BIN := .venv/bin
 
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test lint format bench soak sam
 
 install: .venv/.installed node_modules/.package-lock.json
 
@@ -32,6 +33,16 @@ format: install
 
 bench: install
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+soak: install
+	@$(BIN)/python -m tests.e2e.soak $(ARGS)
+
+# SAM CLI pins its own boto3, so it gets its own environment. Without it, one test skips.
+sam: .tools/sam/bin/sam
+
+.tools/sam/bin/sam: | .venv/pyvenv.cfg $(UV)
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .tools/sam
+	$(UV) pip install --quiet --python .tools/sam/bin/python aws-sam-cli==$(SAM_VERSION)
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -14,9 +14,9 @@ from benchmarks.conditions import AMAZON_LATENCY, AWS_LATENCY, SEED, queue_event
 from benchmarks.metering import MeteredDynamoDB, Processors, Threads, Usage
 from benchmarks.prices import Item, express_gb_seconds
 from spapi_inbox import invocation, schedule
-from spapi_inbox.ingest import Ingest
-from spapi_inbox.ingest_batch import IngestBatch
-from spapi_inbox.publish import publish
+from spapi_inbox.ingest.accept import Ingest
+from spapi_inbox.ingest.batch import IngestBatch
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
 from spapi_inbox.wiring import Services
 from tests.triage.queues import Queues

@@ -16,9 +16,9 @@ from benchmarks.conditions import (
     queue_event,
 )
 from benchmarks.rig import US, Rig, rig
-from spapi_inbox import sellers
 from spapi_inbox.amazon.listings import GET, SEARCH
 from spapi_inbox.clock import MINUTE
+from spapi_inbox.sellers import registry
 from spapi_inbox.store.table import Key, Table, Write
 from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 
@@ -30,7 +30,7 @@ def drain(listings: int) -> Figures:
     """From the wake-up to the last save, cold start included. The baseline gets the same time."""
     with rig() as stack:
         lane = stack.add_seller(SELLER)
-        sellers.pause(stack.services, lane)
+        registry.pause(stack.services, lane)
         for amazon in stack.amazon.values():
             skus = amazon.seed_catalogue(SELLER, US.id, listings, size=DOCUMENT_BYTES)
         keys = [WorkKey(lane.id, Kind.LISTING, US.id, sku) for sku in skus]
@@ -40,7 +40,7 @@ def drain(listings: int) -> Figures:
 
         start = time.time()
         with stack.baseline_schedule([SELLER]):
-            sellers.resume(stack.services, lane)
+            registry.resume(stack.services, lane)
             saved = stack.saved_at[PRODUCT]
             stack.wait_until("the drain", lambda: len(saved) == listings, MINUTE + listings / 20)
         end = max(saved.values())

@@ -5,8 +5,8 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.ingest import Ingest
-from spapi_inbox.ingest_batch import IngestBatch
+from spapi_inbox.ingest.accept import Ingest
+from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.invocation import observed
 from spapi_inbox.wiring import Services
 

@@ -5,7 +5,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from spapi_inbox.invocation import observed
-from spapi_inbox.publish import publish
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.wiring import Services
 
 services = Services.in_lambda()

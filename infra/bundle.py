@@ -21,7 +21,10 @@ PYTHON = "3.13"
 # botocore describes some 400 services. The roles allow calls to these and no others.
 SERVICES = ("dynamodb", "events", "s3", "secretsmanager", "sqs", "stepfunctions")
 
-_NOT_FOR_LAMBDA = {"cli", "console", "local", "__main__.py", "cdk.py", "project.py", "_project"}
+_NOT_FOR_LAMBDA = {
+    *("api", "cli", "console", "doctor", "local", "setup", "triage", "_project"),
+    *("__main__.py", "cdk.py", "deployment.py", "project.py"),
+}
 _ZIP = "bundle.zip"
 
 

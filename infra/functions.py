@@ -108,14 +108,16 @@ class Functions(Construct):
         table, bucket = self._storage.table, self._storage.bucket
         stream = str(table.table_stream_arn)
         _allow(function, "events", ["PutEvents"], [bus.event_bus_arn])
-        _allow(function, "dynamodb", ["BatchWriteItem"], [table.table_arn])
+        _allow(function, "dynamodb", ["GetItem", "BatchWriteItem"], [table.table_arn])
         reading = ["DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"]
         _allow(function, "dynamodb", reading, [stream])
         oversized = self._storage.objects(schema.INBOX_PREFIX, schema.SELLERS_PREFIX)
         _allow(function, "s3", ["GetObject"], oversized)
-        # Lambda writes to the failure destination with this role, and lists the bucket first.
-        _allow(function, "s3", ["PutObject"], self._storage.objects(schema.UNPUBLISHED_PREFIX))
-        _allow(function, "s3", ["ListBucket"], [bucket.bucket_arn])
+        # What Lambda documents for a failure destination, which names a bucket and no prefix. It
+        # also covers our own writes: unpublished records and large history entries.
+        ours = {"StringEquals": {"s3:ResourceAccount": Aws.ACCOUNT_ID}}
+        _allow(function, "s3", ["PutObject"], [bucket.arn_for_objects("*")], ours)
+        _allow(function, "s3", ["ListBucket"], [bucket.bucket_arn], ours)
 
         announced = {
             "eventName": ["INSERT", "MODIFY"],
@@ -133,7 +135,7 @@ class Functions(Construct):
             retry_attempts=10,
             max_record_age=Duration.hours(6),
         )
-        # Only an S3 destination keeps the record itself. CDK's would grant the whole bucket.
+        # Only an S3 destination keeps the record itself. CDK's would also grant deletes.
         cast(lambda_.CfnEventSourceMapping, mapping.node.default_child).add_property_override(
             "DestinationConfig.OnFailure.Destination", bucket.bucket_arn
         )

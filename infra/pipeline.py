@@ -98,6 +98,8 @@ class SpapiInbox(Construct):
             "DlqArn": self.intake.dlq.queue_arn,
             "KeyArn": self.intake.key.key_arn,
             "TableName": self.storage.table.table_name,
+            "BucketName": self.storage.bucket.bucket_name,
+            "ApplicationSecretArn": self.application_secret.ref,
             "BusName": self.bus.event_bus_name,
             "ScheduleName": self.workflow.schedule.ref,
             "AlarmTopicArn": self.monitoring.topic.topic_arn,

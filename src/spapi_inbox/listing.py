@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox.clock import parse_time
-from spapi_inbox.notification import MAX_SKU_BYTES
+from spapi_inbox.notifications.parse import MAX_SKU_BYTES
 from spapi_inbox.work import State, WorkKey
 
 Item = dict[str, Any]  # Amazon's document for one SKU in one marketplace, as it came

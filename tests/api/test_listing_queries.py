@@ -4,9 +4,10 @@ import tracemalloc
 
 import pytest
 
-from spapi_inbox import Inbox, Problem, selection
+from spapi_inbox import Inbox, Problem
+from spapi_inbox.api import selection
+from spapi_inbox.api.export import csv_lines, jsonl_lines
 from spapi_inbox.clock import DAY
-from spapi_inbox.export import csv_lines, jsonl_lines
 from tests.api.shop import CA, OTHER, US, imported, stock
 from tests.world import SELLER, World
 

@@ -84,7 +84,9 @@ class Soak:
                 one.sku for one in listings if one.generation <= self.marks[one.seller_id, one.sku]
             ],
             "unlike the simulator's": [
-                sku for seller in self.sellers for sku in stack.differences(self.amazon, seller, "US")
+                sku
+                for seller in self.sellers
+                for sku in stack.differences(self.amazon, seller, "US")
             ],
         }
         dead, junk = Counter(stack.take(services.environment.dlq_url)), Counter(self.junk)
@@ -120,7 +122,9 @@ class Soak:
 def function_processes():
     """The ids of the Python processes under the emulator that this process started."""
     table = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,args="], text=True)
-    rows = [(int(id), int(parent), args) for id, parent, *args in map(str.split, table.splitlines())]
+    rows = [
+        (int(id), int(parent), args) for id, parent, *args in map(str.split, table.splitlines())
+    ]
     ours = {id for id, parent, args in rows if parent == os.getpid() and "ministack" in args}
     return [id for id, parent, args in rows if parent in ours and "python" in Path(args[0]).name]
 

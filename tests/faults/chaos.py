@@ -155,7 +155,9 @@ class Chaos:
                 process.pause(AWS_CONFIG.read_timeout)
                 error = ReadTimeoutError(endpoint_url=service)
             else:
-                error = aws_error("ThrottlingException" if fault == "throttling" else "InternalError")
+                error = aws_error(
+                    "ThrottlingException" if fault == "throttling" else "InternalError"
+                )
             process.pause(self._rng.random() * 0.1 * 2**attempt)
         raise error
 

@@ -12,9 +12,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 from greenlet import getcurrent
 
 from spapi_inbox.clock import Clock, iso
-from spapi_inbox.ingest import Ingest
-from spapi_inbox.ingest_batch import IngestBatch
-from spapi_inbox.publish import publish
+from spapi_inbox.ingest.accept import Ingest
+from spapi_inbox.ingest.batch import IngestBatch
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
 from spapi_inbox.schedule import wake_due_lanes
 from spapi_inbox.wiring import Services

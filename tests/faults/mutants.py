@@ -2,8 +2,8 @@
 
 from botocore.exceptions import ClientError
 
-from spapi_inbox import publish
 from spapi_inbox.amazon.login import Login
+from spapi_inbox.publish import stream
 from spapi_inbox.reconcile import sweeps
 from spapi_inbox.reconcile.reads import ListingReads
 from spapi_inbox.store import inbox, work
@@ -135,5 +135,5 @@ def a_token_in_the_log(patch):
 
 @breaks(promises.PUBLISHED)
 def a_refused_event_is_forgotten(patch):
-    honest = publish._put
-    patch(publish, "_put", lambda services, entries: honest(services, entries)[:0])
+    honest = stream._put
+    patch(stream, "_put", lambda services, entries: honest(services, entries)[:0])

@@ -194,7 +194,10 @@ class Promises:
         """The listings whose copy is not Amazon's newest version, or that still wait for a read."""
         found = []
         for key in keys:
-            truth, (state, version) = self._cloud.amazon.listing(*key), self.copy.get(key, (None, 0))
+            truth, (state, version) = (
+                self._cloud.amazon.listing(*key),
+                self.copy.get(key, (None, 0)),
+            )
             right = (state, version) == ("present", truth.version)
             if not (state in (None, "deleted") if truth.deleted else right):
                 found.append((key, state, version, "Amazon has", truth.version))

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from spapi_inbox.clock import DAY, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.marketplaces import find_marketplace
-from spapi_inbox.publish import publish
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.store import bodies
 from tests.faults.cloud import Cloud
 from tests.faults.promises import CONVERGENCE, ISOLATION, NOTHING_LOST
@@ -147,7 +147,9 @@ class Schedule:
         self._send(message, "read", (seller, "", feed_id))
 
     def _noted(self):
-        self._send(self._amazon.message("A_NEW_TYPE", {"SellerId": MAIN} | NEW_SECRET, MAIN), "note")
+        self._send(
+            self._amazon.message("A_NEW_TYPE", {"SellerId": MAIN} | NEW_SECRET, MAIN), "note"
+        )
 
     def _unwelcome(self):
         message = self._amazon.notification(self._amazon.listing(*self.keys[0]), channel="sqs")

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from spapi_inbox import sellers
-from spapi_inbox.api import Inbox
+from spapi_inbox.api.inbox import Inbox
 from spapi_inbox.cli.main import app
 from spapi_inbox.clock import DAY, HOUR, MINUTE, iso
-from spapi_inbox.credentials import set_credentials
 from spapi_inbox.health import RULES
 from spapi_inbox.health.conditions import FOR_A_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
+from spapi_inbox.sellers import registry
+from spapi_inbox.setup.credentials import set_credentials
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
@@ -151,9 +151,9 @@ def test_a_revoked_seller_is_a_paused_lane_and_nothing_more(world):
 
 
 def test_a_lane_that_an_operator_paused_warns_until_it_is_resumed(world):
-    sellers.pause(world.services, world.lane())
+    registry.pause(world.services, world.lane())
     breaks(world, "paused-lane", "warning", "by an operator")
-    sellers.resume(world.services, world.lane())
+    registry.resume(world.services, world.lane())
     recovers(world)
 
 
@@ -255,10 +255,10 @@ def test_a_sweep_that_does_not_finish_is_overdue(world):
 
 def test_a_sweep_that_gave_up_a_part_warns_until_one_is_whole(world):
     world.amazon.inject(403, operation="createReport")
-    sellers.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    registry.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
     breaks(world, "overdue-sweep", "warning", "incomplete", within=10 * MINUTE)
     world.amazon.clear_faults()
-    sellers.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    registry.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
     recovers(world, within=10 * MINUTE)
 
 

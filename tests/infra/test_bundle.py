@@ -41,7 +41,7 @@ def test_the_bundle_has_the_locked_versions(for_aws):
 def test_the_bundle_has_no_command_console_simulator_or_cdk_code(for_aws):
     ours = tuple(f"spapi_inbox/{name}" for name in ("cli/", "console/", "local/", "cdk."))
     theirs = ("infra/", "aws_cdk/", "flask/", "typer/", "rich/", "botocore/data/ec2/")
-    assert "spapi_inbox/settings.py" in for_aws.namelist()
+    assert "spapi_inbox/settings/model.py" in for_aws.namelist()
     assert not [name for name in for_aws.namelist() if name.startswith(ours + theirs)]
 
 

@@ -21,6 +21,9 @@ EXEMPT = {
         "An existing queue's key is unknown. The grant works only through SQS."
     ),
     (r"IAM5\[Resource::<.*Bucket.*>/[a-z/]+/\*\]", "/Functions/"): "Objects under one prefix.",
+    (r"IAM5\[Resource::<.*Bucket.*>/\*\]", "/PublishRole/"): (
+        "Lambda's failure destination is a whole bucket."
+    ),
     (r"IAM5\[Resource::.*:secret:.*/sellers/\*\]", "/ReconcileRole/"): (
         "Sellers are added without a deploy, so their secrets are granted by prefix."
     ),

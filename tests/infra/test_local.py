@@ -18,7 +18,7 @@ from spapi_inbox.local.sandbox import default_settings, stack_reading
 from spapi_inbox.local.stack import client, local_services, outputs, require_tools
 from spapi_inbox.local.toolkit import cdk
 from spapi_inbox.project import ROOT
-from spapi_inbox.sellers import lanes_of
+from spapi_inbox.sellers.registry import lanes_of
 
 pytestmark = pytest.mark.xdist_group("cdk")
 

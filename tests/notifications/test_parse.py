@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spapi_inbox.normalise import MAX_DEPTH, camel_case
-from spapi_inbox.notification import MAX_BODY_BYTES, Notification, Rejected, parse, restore
-from spapi_inbox.notification_types import TYPES, Effect
+from spapi_inbox.notifications.normalise import MAX_DEPTH, camel_case
+from spapi_inbox.notifications.parse import MAX_BODY_BYTES, Notification, Rejected, parse, restore
+from spapi_inbox.notifications.types import TYPES, Effect
 from tests.notifications.messages import US, body, every_form, message, on_eventbridge
 
 CANARY = "CANARY-SECRET"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.notification import parse
-from spapi_inbox.notification_types import TYPES, Effect
+from spapi_inbox.notifications.parse import parse
+from spapi_inbox.notifications.types import TYPES, Effect
 from tests.notifications.messages import every_form
 
 ROOT = Path(__file__).parents[2]

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from spapi_inbox import sellers
 from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Fault
+from spapi_inbox.sellers import registry
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.work import Kind
 from tests.world import SELLER, World
@@ -158,10 +158,10 @@ def test_a_paused_lane_stops_mid_drain_and_keeps_its_work(world):
     (lane,) = world.add_seller(sweeps=False)
     notify_new(world, 1000)
     world.run(2)
-    sellers.pause(world.services, lane)
+    registry.pause(world.services, lane)
     world.run(HOUR)
     assert 100 < len(world.copy()) < 500
-    sellers.resume(world.services, lane)
+    registry.resume(world.services, lane)
     world.run(15)
     assert world.copy() == world.truth()
 
@@ -177,7 +177,7 @@ def test_a_seller_is_added_only_if_amazon_agrees(world):
         ("A#1", ["US"], token, "not a seller id"),
     ]:
         with pytest.raises(Problem, match=cause):
-            sellers.add_seller(world.services, seller, marketplaces, given)
+            registry.add_seller(world.services, seller, marketplaces, given)
     assert (world.services.lanes.all(), list(world.aws.secretsmanager.values)) == (
         [],
         ["application"],

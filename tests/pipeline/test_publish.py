@@ -9,7 +9,7 @@ import pytest
 from spapi_inbox import events
 from spapi_inbox.clock import DAY, HOUR
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.publish import publish
+from spapi_inbox.publish.stream import publish
 from tests.world import SELLER, World
 from tests.world.dynamodb import aws_error
 

@@ -6,7 +6,7 @@ import pytest
 
 from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue, ReportStyle
-from spapi_inbox.sellers import start_sweeps
+from spapi_inbox.sellers.registry import start_sweeps
 from spapi_inbox.sweep import Phase, Sweep, next_sweep_at
 from spapi_inbox.work import Kind
 from tests.world import SELLER, World

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.notification import parse
+from spapi_inbox.notifications.parse import parse
 from spapi_inbox.store.holds import MAX_SAMPLES
 from spapi_inbox.work import Kind
 from tests.amazon_models import models_folder

@@ -8,7 +8,7 @@ from spapi_inbox.cli.main import app
 from spapi_inbox.deployment import Deployment
 from spapi_inbox.errors import Problem
 from spapi_inbox.settings import load_settings
-from spapi_inbox.setup import amazon_urls
+from spapi_inbox.setup.application import amazon_urls
 from tests.subscriptions.account import SOURCE
 from tests.world import APPLICATION
 from tests.world.dynamodb import aws_error

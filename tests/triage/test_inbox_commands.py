@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from spapi_inbox import sellers
 from spapi_inbox.clock import DAY, HOUR
 from spapi_inbox.lane import Status
+from spapi_inbox.sellers import registry
 from tests.triage.samples import order, rows, sent
 from tests.world import SELLER
 
@@ -53,7 +53,7 @@ def test_a_notification_stays_done_when_a_later_one_dirties_its_key(world, found
 
 
 def test_a_notification_whose_read_ran_out_of_attempts_is_failed(world, cli, found):
-    sellers.pause(world.services, world.lane())
+    registry.pause(world.services, world.lane())
     world.deliver(sent("n1"))
     work = ticket = world.work("SKU-1")
     while not work.failed:

@@ -11,17 +11,17 @@ import json
 import random
 from itertools import count
 
-from spapi_inbox import sellers
 from spapi_inbox.clock import MINUTE
 from spapi_inbox.environment import Environment
-from spapi_inbox.ingest import Ingest
-from spapi_inbox.ingest_batch import IngestBatch
+from spapi_inbox.ingest.accept import Ingest
+from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.lane import lane_id
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.marketplaces import find_marketplace
-from spapi_inbox.publish import publish
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
 from spapi_inbox.schedule import wake_due_lanes
+from spapi_inbox.sellers import registry
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.wiring import Services
@@ -87,7 +87,7 @@ class World:
         """Register a seller on both sides. Without `sweeps`, only notifications cause reads."""
         token = self.amazon.add_seller(seller, marketplaces)
         if sweeps:
-            return sellers.add_seller(self.services, seller, marketplaces, token)
+            return registry.add_seller(self.services, seller, marketplaces, token)
         found = list(map(find_marketplace, marketplaces))
         lanes = []
         for region in dict.fromkeys(marketplace.region for marketplace in found):

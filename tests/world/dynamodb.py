@@ -13,7 +13,7 @@ from functools import cache
 from botocore.exceptions import ClientError
 
 from spapi_inbox.store import schema
-from spapi_inbox.store.table import INDEX_KEYS, decode, encode
+from spapi_inbox.store.table import FORMAT_KEY, INDEX_KEYS, decode, encode
 
 LAST = "\U0010ffff"
 
@@ -36,12 +36,14 @@ class DynamoDB:
         self._lagging = deque()
 
     def get_item(self, TableName, Key, ConsistentRead=False):
+        assert ConsistentRead or _key(Key) == FORMAT_KEY, "only indexes are modelled as stale"
         self.items_read += 1
         row = self.rows.get(_key(Key))
         return {"Item": encode(row)} if row else {}
 
     def batch_get_item(self, RequestItems):
         ((name, request),) = RequestItems.items()
+        assert request["ConsistentRead"], "only indexes are modelled as stale"
         keys = list(map(_key, request["Keys"]))
         assert 0 < len(keys) == len(set(keys)) <= 100
         self.items_read += len(keys)
@@ -50,6 +52,7 @@ class DynamoDB:
 
     def query(self, Limit, ScanIndexForward, IndexName=None, ExclusiveStartKey=None, **request):
         self._catch_up()
+        assert request.get("ConsistentRead", False) is (IndexName is None)
         values = decode(request["ExpressionAttributeValues"])
         assert all(values.values()), "a key condition can't hold an empty string"
         entries = self._sorted[IndexName, values[":partition"]]
@@ -132,7 +135,8 @@ class DynamoDB:
         values = decode(request.get("ExpressionAttributeValues", {}))
         if _condition(request["ConditionExpression"])(row, values):
             return None
-        return {"Item": encode(row)} if row else {}
+        asked = request.get("ReturnValuesOnConditionCheckFailure") == "ALL_OLD"
+        return {"Item": encode(row)} if row and asked else {}
 
     def _plan(self, request):
         key = _key(request.get("Key") or request["Item"])

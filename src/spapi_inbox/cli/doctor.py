@@ -31,7 +31,7 @@ def doctor(
     """
     from spapi_inbox.doctor import examine
     from spapi_inbox.doctor.verdict import Status
-    from spapi_inbox.sellers import lanes_of
+    from spapi_inbox.sellers.registry import lanes_of
 
     deployment, local = connect(context), global_options(context).settings
     lanes = lanes_of(deployment.services, seller)

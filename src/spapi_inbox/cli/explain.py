@@ -8,9 +8,9 @@ import typer
 
 from spapi_inbox.cli.output import JsonOption, print_error, print_records
 from spapi_inbox.errors import Problem
-from spapi_inbox.event_files import read_messages
-from spapi_inbox.notification import Rejected, parse
-from spapi_inbox.notification_types import TYPES, Effect
+from spapi_inbox.notifications.files import read_messages
+from spapi_inbox.notifications.parse import Rejected, parse
+from spapi_inbox.notifications.types import TYPES, Effect
 
 EventFiles = Annotated[
     list[Path],

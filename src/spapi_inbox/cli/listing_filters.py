@@ -8,7 +8,7 @@ import typer
 from spapi_inbox.work import State
 
 if TYPE_CHECKING:
-    from spapi_inbox.selection import Filters
+    from spapi_inbox.api.selection import Filters
 
 
 class Severity(StrEnum):
@@ -39,7 +39,7 @@ FailedOption = Annotated[bool, typer.Option("--failed", help="Whose retries are 
 
 def chosen_filters(context: typer.Context) -> "Filters":
     """The filters that the command line gave."""
-    from spapi_inbox.selection import Filters
+    from spapi_inbox.api.selection import Filters
 
     given = {name: value for name, value in context.params.items() if value not in (None, False)}
     argument = given.get("sku_argument")

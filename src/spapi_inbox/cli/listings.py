@@ -33,8 +33,8 @@ from spapi_inbox.errors import Problem
 from spapi_inbox.marketplaces import MARKETPLACES
 
 if TYPE_CHECKING:
-    from spapi_inbox.api import Inbox
-    from spapi_inbox.records import Listing
+    from spapi_inbox.api.inbox import Inbox
+    from spapi_inbox.api.records import Listing
 
 LimitOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
 
@@ -68,7 +68,7 @@ def get(
     Example:
       spapi-inbox listings get 'LAMP 01/red' --marketplace US --json
     """
-    from spapi_inbox.export import flat_row
+    from spapi_inbox.api.export import flat_row
 
     _, matches = _find(context)
     for number, found in enumerate(matches):
@@ -99,7 +99,7 @@ def list_(
     Example:
       spapi-inbox listings list --not-buyable --marketplace DE
     """
-    from spapi_inbox.export import flat_row
+    from spapi_inbox.api.export import flat_row
 
     listings = islice(open_inbox(context).listings(**by.chosen_filters(context)), limit)
     rows = (found.as_dict() if as_json else flat_row(found) for found in listings)
@@ -120,7 +120,7 @@ def history(
 
     They are kept for history_retention_days. A seller's first import is not a change.
     """
-    from spapi_inbox.export import change_in_words
+    from spapi_inbox.api.export import change_in_words
 
     inbox, matches = _find(context)
     changes = islice((change for found in matches for change in inbox.history(found)), limit)
@@ -184,7 +184,7 @@ def confirm_deleted(
     Each is read again, and becomes deleted only if Amazon still lacks it. Its last copy is kept.
     See them first with `listings list --state missing`.
     """
-    from spapi_inbox.api import Inbox
+    from spapi_inbox.api.inbox import Inbox
 
     services = connect(context).services
     inbox = Inbox(services)
@@ -229,7 +229,7 @@ def export(
     Example:
       spapi-inbox listings export --format csv --output listings.csv
     """
-    from spapi_inbox.export import csv_lines, jsonl_lines, save
+    from spapi_inbox.api.export import csv_lines, jsonl_lines, save
 
     listings: Iterable[Listing] = open_inbox(context).listings(**by.chosen_filters(context))
     if output or not sys.stdout.isatty():

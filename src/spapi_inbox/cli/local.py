@@ -77,7 +77,7 @@ def _with_simulator(directory: Path, settings: "Settings") -> Iterator[dict[str,
     from spapi_inbox.local.sandbox import simulated_stack
     from spapi_inbox.local.simulator import Simulator
     from spapi_inbox.local.stack import local_services
-    from spapi_inbox.sellers import add_seller
+    from spapi_inbox.sellers.registry import add_seller
 
     amazon = Simulator(application_id=settings.application_ids[0])
     refresh_token = amazon.add_seller(SELLER, [MARKETPLACE])

@@ -8,7 +8,7 @@ from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
 
 if TYPE_CHECKING:
-    from spapi_inbox.api import Inbox
+    from spapi_inbox.api.inbox import Inbox
 
 SellerOption = Annotated[
     str | None, typer.Option("--seller", metavar="ID", help="Only this seller.")
@@ -21,7 +21,7 @@ NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 
 def open_inbox(context: typer.Context) -> "Inbox":
-    from spapi_inbox.api import Inbox
+    from spapi_inbox.api.inbox import Inbox
 
     return Inbox(connect(context).services)
 

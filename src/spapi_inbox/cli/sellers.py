@@ -21,7 +21,7 @@ from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox
 from spapi_inbox.marketplaces import find_marketplace
 
 if TYPE_CHECKING:
-    from spapi_inbox.records import Seller
+    from spapi_inbox.api.records import Seller
 
 SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
 
@@ -49,7 +49,7 @@ def add(
     Example:
       spapi-inbox sellers add A3TH9S8BH6GOGM --marketplaces US,CA
     """
-    from spapi_inbox.api import Inbox
+    from spapi_inbox.api.inbox import Inbox
 
     names = ",".join(marketplaces).replace(",", " ").split()
     ids = [find_marketplace(name).id for name in names]  # before anyone fetches a token

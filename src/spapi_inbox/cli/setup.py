@@ -42,10 +42,10 @@ def setup(
     """
     from spapi_inbox.amazon.transport import pooled_transport
     from spapi_inbox.clock import Clock
-    from spapi_inbox.credentials import set_credentials
     from spapi_inbox.deployment import operator_clients
-    from spapi_inbox.setup import amazon_urls, find_partner_source, sign_in
-    from spapi_inbox.setup_file import write_settings
+    from spapi_inbox.setup.application import amazon_urls, find_partner_source, sign_in
+    from spapi_inbox.setup.credentials import set_credentials
+    from spapi_inbox.setup.file import write_settings
     from spapi_inbox.store.secrets import Credentials
 
     options = global_options(context)

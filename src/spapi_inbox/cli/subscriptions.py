@@ -40,7 +40,7 @@ def status(
 
     Changes nothing. Exits with 1 if they differ.
     """
-    from spapi_inbox.sellers import lanes_of
+    from spapi_inbox.sellers.registry import lanes_of
     from spapi_inbox.subscriptions.survey import survey, undeployed
 
     deployment = connect(context)
@@ -80,7 +80,7 @@ def reconcile(
     Example:
       spapi-inbox subscriptions reconcile --dry-run
     """
-    from spapi_inbox.sellers import lanes_of
+    from spapi_inbox.sellers.registry import lanes_of
     from spapi_inbox.subscriptions.apply import apply
     from spapi_inbox.subscriptions.plan import State
     from spapi_inbox.subscriptions.survey import survey, undeployed
@@ -138,7 +138,7 @@ def unsubscribe(
     Example:
       spapi-inbox subscriptions unsubscribe ANY_OFFER_CHANGED --yes
     """
-    from spapi_inbox.sellers import lanes_of
+    from spapi_inbox.sellers.registry import lanes_of
     from spapi_inbox.subscriptions import removal
 
     type = removal.find_type(type)

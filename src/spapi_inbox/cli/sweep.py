@@ -10,7 +10,7 @@ from spapi_inbox.errors import Problem
 from spapi_inbox.marketplaces import MARKETPLACES
 
 if TYPE_CHECKING:
-    from spapi_inbox.records import SweepStatus
+    from spapi_inbox.api.records import SweepStatus
 
 _COLUMNS = (
     *("seller_id", "marketplace", "kind", "phase", "checked", "marked", "unannounced"),

@@ -6,7 +6,7 @@ Their subjects travel in the query, because a form's fields would alter line bre
 from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from spapi_inbox.api import Inbox
+from spapi_inbox.api.inbox import Inbox
 from spapi_inbox.console.pages import services
 from spapi_inbox.errors import Problem
 from spapi_inbox.triage import holds, inbox

@@ -7,14 +7,14 @@ from flask import Blueprint, Response, abort, current_app, render_template, requ
 from werkzeug.exceptions import HTTPException
 
 from spapi_inbox import health, listing
-from spapi_inbox.api import Inbox
+from spapi_inbox.api.inbox import Inbox
+from spapi_inbox.api.selection import Filters
 from spapi_inbox.cli.failures import describe_failure
 from spapi_inbox.clock import parse_time
 from spapi_inbox.console import chart
 from spapi_inbox.errors import Problem
 from spapi_inbox.health.facts import count_queues
-from spapi_inbox.notification_types import TYPES
-from spapi_inbox.selection import Filters
+from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.store.work import FAILED, RETRYING
 from spapi_inbox.triage import dlq, inbox
 from spapi_inbox.triage.search import Filter, Search

@@ -13,7 +13,7 @@ from uuid import uuid4
 from spapi_inbox.clock import iso
 from spapi_inbox.doctor.verdict import Verdict, broken, ok, unknown
 from spapi_inbox.lane import Lane
-from spapi_inbox.notification import Notification, parse
+from spapi_inbox.notifications.parse import Notification, parse
 from spapi_inbox.reconcile.context import PROBE_SKU
 from spapi_inbox.store.holds import hold_id
 from spapi_inbox.wiring import Services

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from spapi_inbox.lane import Lane
-from spapi_inbox.notification_types import TYPES, Effect
+from spapi_inbox.notifications.types import TYPES, Effect
 from spapi_inbox.store.holds import KEPT
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Survey

@@ -8,7 +8,7 @@ from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, MOST_NAMED, duration, just_confirmed
 from spapi_inbox.health.facts import Queues, count_unpublished
 from spapi_inbox.lane import Lane, Status
-from spapi_inbox.notification_types import TYPES
+from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.store.listings import Group
 from spapi_inbox.store.status import Survey
 from spapi_inbox.store.table import chunks

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox.amazon.listings import GET, SEARCH
+from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
 from spapi_inbox.listing import Item
 from spapi_inbox.local.observer import Json, Observer, wait_for
 from spapi_inbox.local.simulator import Call, Issue, Response, Simulator, version_of
-from spapi_inbox.records import Listing
 
 SELLER, MARKETPLACE = "A1DEMOSELLER", "US"
 KETTLE, LAMP, BLANKET, CLOCK = "TEA-KETTLE", "DESK-LAMP", "WOOL-BLANKET", "WALL-CLOCK"

@@ -42,6 +42,7 @@ def emulator(directory: Path) -> Iterator[dict[str, str]]:
             "STATE_DIR": f"{data}/state",
             "S3_DATA_DIR": f"{data}/s3",
             "LOG_LEVEL": "WARNING",
+            "POWERTOOLS_LOG_LEVEL": "INFO",  # or the functions would inherit the level above
         }
         # ministack reads many plainly named variables (AUTH, USE_SSL), so it inherits almost none.
         inherited = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from spapi_inbox.api import Inbox
+from spapi_inbox.api.inbox import Inbox
 from spapi_inbox.errors import Problem
-from spapi_inbox.event_files import SavedMessage
 from spapi_inbox.events import SOURCE, ListingChanged
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.local.stack import local_services, outputs
-from spapi_inbox.replay import replay
+from spapi_inbox.notifications.files import SavedMessage
+from spapi_inbox.triage.replay import replay
 from spapi_inbox.work import State
 
 T = TypeVar("T")
@@ -74,7 +74,11 @@ class Observer:
         events, where = self.services.aws("events"), {"EventBusName": self.outputs["BusName"]}
         url = self._sqs.create_queue(QueueName=name)["QueueUrl"]
         queue = self._sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
-        pattern = {"source": [SOURCE], "detail-type": [ListingChanged.detail_type], "detail": detail}
+        pattern = {
+            "source": [SOURCE],
+            "detail-type": [ListingChanged.detail_type],
+            "detail": detail,
+        }
         events.put_rule(Name=name, EventPattern=json.dumps(pattern), **where)
         target = {"Id": "queue", "Arn": queue["Attributes"]["QueueArn"]}
         events.put_targets(Rule=name, Targets=[target], **where)

@@ -5,7 +5,7 @@ import json
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.clock import DAY
-from spapi_inbox.notification_types import TYPES, UNKNOWN
+from spapi_inbox.notifications.types import TYPES, UNKNOWN
 from spapi_inbox.reconcile.context import LaneContext, Step
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.destinations import target

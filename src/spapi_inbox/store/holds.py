@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from spapi_inbox.clock import iso
-from spapi_inbox.notification import Hold, Notification, restore
+from spapi_inbox.notifications.parse import Hold, Notification, restore
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from spapi_inbox.clock import DAY, iso
-from spapi_inbox.notification import Notification, restore
+from spapi_inbox.notifications.parse import Notification, restore
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as, shard

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from spapi_inbox.amazon.notifications import LiveSubscription
-from spapi_inbox.desired_subscriptions import DesiredSubscription
 from spapi_inbox.errors import Problem
-from spapi_inbox.notification_types import TYPES, Channel
-from spapi_inbox.sellers import start_sweeps
+from spapi_inbox.notifications.types import TYPES, Channel
+from spapi_inbox.sellers.registry import start_sweeps
+from spapi_inbox.settings.subscriptions import DesiredSubscription
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.subscriptions.destinations import Destinations

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spapi_inbox.amazon.notifications import Destination, NotificationsApi
 from spapi_inbox.errors import Problem
-from spapi_inbox.notification_types import Channel
+from spapi_inbox.notifications.types import Channel
 from spapi_inbox.subscriptions.removal import application_api
 from spapi_inbox.wiring import Services
 

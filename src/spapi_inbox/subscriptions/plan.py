@@ -11,8 +11,8 @@ from enum import StrEnum
 from typing import Any
 
 from spapi_inbox.amazon.notifications import LiveSubscription
-from spapi_inbox.desired_subscriptions import DesiredSubscription
 from spapi_inbox.settings import Settings
+from spapi_inbox.settings.subscriptions import DesiredSubscription
 from spapi_inbox.store.subscriptions import Subscription
 
 NO_PARTNER_SOURCE = (

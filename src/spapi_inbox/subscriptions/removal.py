@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from spapi_inbox.amazon.notifications import NotificationsApi
-from spapi_inbox.desired_subscriptions import suggest
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Lane
-from spapi_inbox.notification_types import ALIASES, TYPES
+from spapi_inbox.notifications.types import ALIASES, TYPES
+from spapi_inbox.settings.subscriptions import suggest
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.subscriptions.plan import compare, findings

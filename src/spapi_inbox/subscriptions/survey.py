@@ -6,7 +6,7 @@ from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Lane
-from spapi_inbox.notification_types import TYPES, UNKNOWN
+from spapi_inbox.notifications.types import TYPES, UNKNOWN
 from spapi_inbox.settings import Settings
 from spapi_inbox.subscriptions.destinations import Destinations
 from spapi_inbox.subscriptions.plan import Comparison, State, compare, types_to_check

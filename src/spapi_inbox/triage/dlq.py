@@ -13,9 +13,9 @@ from itertools import islice
 from typing import Any
 
 from spapi_inbox.clock import MINUTE, iso
-from spapi_inbox.normalise import normalise
-from spapi_inbox.notification import Rejected, parse
-from spapi_inbox.publish import publish
+from spapi_inbox.notifications.normalise import normalise
+from spapi_inbox.notifications.parse import Rejected, parse
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.store.table import chunks
 from spapi_inbox.store.unpublished import REFUSED_PREFIX
 from spapi_inbox.wiring import Services

@@ -6,7 +6,7 @@ from typing import Any
 
 from spapi_inbox.clock import iso
 from spapi_inbox.errors import Problem
-from spapi_inbox.ingest import Ingest, Outcome
+from spapi_inbox.ingest.accept import Ingest, Outcome
 from spapi_inbox.store.holds import Held
 from spapi_inbox.wiring import Services
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from spapi_inbox import exact_json
 from spapi_inbox.errors import Problem
-from spapi_inbox.notification_types import ALIASES
+from spapi_inbox.notifications.types import ALIASES
 from spapi_inbox.store import schema
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.table import Key, Row, chunks

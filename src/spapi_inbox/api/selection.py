@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import TypedDict
 
+from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
 from spapi_inbox.listing import is_sku
 from spapi_inbox.marketplaces import find_marketplace
-from spapi_inbox.records import Listing
-from spapi_inbox.sellers import lanes_of
+from spapi_inbox.sellers.registry import lanes_of
 from spapi_inbox.store.listings import Group
 from spapi_inbox.store.table import chunks
 from spapi_inbox.store.work import FAILED, LISTING_SHARDS

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from spapi_inbox.errors import Problem
-from spapi_inbox.settings import Settings, describe_mistakes
+from spapi_inbox.settings import Settings
+from spapi_inbox.settings.file import describe_mistakes
 
 # Shown for the keys that have no default to show.
 _EXAMPLES = {

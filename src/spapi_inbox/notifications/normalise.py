@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any, Literal
 
-from spapi_inbox.notification_types import TYPES
+from spapi_inbox.notifications.types import TYPES
 
 MAX_DEPTH = 64
 REDACTED = "[redacted]"

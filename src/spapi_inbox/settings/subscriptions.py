@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, 
 
 from spapi_inbox.errors import Problem
 from spapi_inbox.marketplaces import find_marketplace
-from spapi_inbox.notification_types import ALIASES, TYPES, Channel
+from spapi_inbox.notifications.types import ALIASES, TYPES, Channel
 
 FAMILIES = {
     family: tuple(name for name, kind in TYPES.items() if kind.family == family)

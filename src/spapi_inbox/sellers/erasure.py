@@ -9,9 +9,9 @@ from typing import Any
 
 from spapi_inbox.clock import MINUTE
 from spapi_inbox.errors import Problem
+from spapi_inbox.ingest.routing import LANES_CACHED_FOR
 from spapi_inbox.lane import Lane, Status
-from spapi_inbox.routing import LANES_CACHED_FOR
-from spapi_inbox.sellers import lanes_of
+from spapi_inbox.sellers.registry import lanes_of
 from spapi_inbox.store import history, listings, results, schema, turns, work
 from spapi_inbox.store.table import Key, Row, Write
 from spapi_inbox.subscriptions import unsubscribe_lane

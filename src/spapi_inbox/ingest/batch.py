@@ -17,9 +17,9 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from spapi_inbox.clock import HOUR, MINUTE, parse_time
 from spapi_inbox.errors import Problem
-from spapi_inbox.ingest import Ingest, Outcome, Receipt
-from spapi_inbox.notification import Notification, Rejected, parse
-from spapi_inbox.notification_types import TYPES
+from spapi_inbox.ingest.accept import Ingest, Outcome, Receipt
+from spapi_inbox.notifications.parse import Notification, Rejected, parse
+from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.telemetry import Metric, log
 from spapi_inbox.wiring import Services
 

@@ -1,10 +1,8 @@
-"""Deploy-time settings, as written in `spapi-inbox.toml`."""
+"""The settings, their defaults and their limits."""
 
 import re
-from collections.abc import Mapping
 from itertools import pairwise
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,19 +12,17 @@ from pydantic import (
     JsonValue,
     StrictBool,
     StrictInt,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from spapi_inbox.desired_subscriptions import (
+from spapi_inbox.settings.subscriptions import (
     DesiredSubscription,
     SubscriptionSetting,
     check,
     resolve,
     suggest,
 )
-from spapi_inbox.errors import Problem
 
 # Lambda allows 4 KB for all of a function's variables, and the settings are one of them.
 MAX_JSON_BYTES = 2500
@@ -217,54 +213,3 @@ class Settings(BaseModel):
                 " Lambda variable. Shorten subscriptions, application_ids or partner_rule_pattern"
             )
         return self
-
-
-def load_settings(path: Path) -> Settings:
-    """Read a settings file. A Problem gives each mistake's key, cause and fix."""
-    import tomllib  # Functions get their settings as JSON, and skip this import.
-
-    try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except FileNotFoundError:
-        raise Problem(f"{path} does not exist. Run `spapi-inbox setup` to write it.") from None
-    except OSError as error:
-        raise Problem(f"{path} can't be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise Problem(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "Look there for missing or curly quotes, a no-break space, or text that is no key."
-        raise Problem(f"{path} is not valid TOML: {error}. {hint}") from None
-    except ValidationError as error:
-        raise Problem(f"{path}: {describe_mistakes(error)}") from None
-
-
-def describe_mistakes(error: ValidationError) -> str:
-    """Settings that failed validation, as one line."""
-    mistakes = error.errors()
-    # A list whose only item is wrong is also reported as too short, which would mislead.
-    parents = {mistake["loc"][:-1] for mistake in mistakes if mistake["loc"]}
-    return " ".join([_describe(each) for each in mistakes if each["loc"] not in parents][:5])
-
-
-_CAUSES = {
-    "missing": "is required. Add it, or run `spapi-inbox setup`",
-    "tuple_type": "must be a list. Put it in square brackets",
-    "too_short": "is empty. List at least one",
-    "string_type": "must be text. Put it in double quotes",
-    "int_type": "must be a whole number, without quotes",
-    "bool_type": "must be true or false, without quotes",
-    "dict_type": "must be a table of keys and values",
-}
-
-
-def _describe(mistake: Mapping[str, Any]) -> str:
-    place = mistake["loc"]
-    cause = _CAUSES.get(mistake["type"]) or re.sub(
-        "^(Input|String|Tuple) should", "must", mistake["msg"].removeprefix("Value error, ")
-    )
-    if mistake["type"] == "extra_forbidden":
-        model = Settings if len(place) == 1 else SubscriptionSetting
-        cause = f"unknown key. {suggest(place[-1], model.model_fields)}"
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-    sentence = f"{key[1:]}: {cause}" if key else cause
-    return sentence if sentence.endswith((".", "?")) else f"{sentence}."

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from spapi_inbox import listing
+from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
 from spapi_inbox.events import ListingChanged
 from spapi_inbox.marketplaces import MARKETPLACES
-from spapi_inbox.records import Listing
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads the file in a local code page
 COLUMNS = (

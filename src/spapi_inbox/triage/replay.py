@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from spapi_inbox.event_files import SavedMessage
+from spapi_inbox.notifications.files import SavedMessage
 from spapi_inbox.wiring import Services
 
 MAX_ENTRIES = 10

@@ -1,19 +1,20 @@
-"""The Python API. The commands and the console are built on it."""
+"""`Inbox`: one deployment, as the Python API shows it."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Self, Unpack
 
-from spapi_inbox import erasure, refresh, sellers
-from spapi_inbox.credentials import set_credentials
+from spapi_inbox.api import refresh
+from spapi_inbox.api.records import Listing, Seller, SweepStatus
+from spapi_inbox.api.selection import Filters, Page, Selection
 from spapi_inbox.deployment import find_deployment, operator_clients
 from spapi_inbox.errors import Problem
 from spapi_inbox.events import ListingChanged
 from spapi_inbox.lane import lane_id
 from spapi_inbox.marketplaces import MARKETPLACES
-from spapi_inbox.records import Listing, Seller, SweepStatus
-from spapi_inbox.selection import Filters, Page, Selection
+from spapi_inbox.sellers import erasure, registry
+from spapi_inbox.setup.credentials import set_credentials
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.sweep import sweep_marks
 from spapi_inbox.wiring import Services
@@ -86,26 +87,26 @@ class Inbox:
         return set_credentials(self._services, Credentials(client_id, client_secret))
 
     def sellers(self, seller_id: str | None = None) -> list[Seller]:
-        return list(map(Seller.of, sellers.lanes_of(self._services, seller_id)))
+        return list(map(Seller.of, registry.lanes_of(self._services, seller_id)))
 
     def add_seller(
         self, seller_id: str, marketplaces: Iterable[str], refresh_token: str
     ) -> list[Seller]:
         """Check the token and begin the import. Call it again for a new token or marketplace."""
         names = marketplaces.split(",") if isinstance(marketplaces, str) else marketplaces
-        lanes = sellers.add_seller(self._services, seller_id, names, refresh_token)
+        lanes = registry.add_seller(self._services, seller_id, names, refresh_token)
         return list(map(Seller.of, lanes))
 
     def pause_seller(self, seller_id: str) -> list[Seller]:
         """Stop reading. Notifications are still recorded, and their work waits."""
-        for lane in sellers.lanes_of(self._services, seller_id):
-            sellers.pause(self._services, lane)
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.pause(self._services, lane)
         return self.sellers(seller_id)
 
     def resume_seller(self, seller_id: str) -> list[Seller]:
         """End a pause, and cut short the wait after a fault."""
-        for lane in sellers.lanes_of(self._services, seller_id):
-            sellers.resume(self._services, lane)
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.resume(self._services, lane)
         return self.sellers(seller_id)
 
     def plan_removal(self, seller_id: str) -> erasure.Removal:
@@ -118,14 +119,14 @@ class Inbox:
 
     def start_sweep(self, seller_id: str | None = None) -> list[SweepStatus]:
         """Begin a full sweep now. One that is running starts afresh."""
-        for lane in sellers.lanes_of(self._services, seller_id):
-            sellers.start_sweeps(self._services, lane, Kind.FULL_SWEEP)
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.start_sweeps(self._services, lane, Kind.FULL_SWEEP)
         return [sweep for sweep in self.sweeps(seller_id) if sweep.kind == "full"]
 
     def sweeps(self, seller_id: str | None = None) -> list[SweepStatus]:
         keys = [
             mark.key
-            for lane in sellers.lanes_of(self._services, seller_id)
+            for lane in registry.lanes_of(self._services, seller_id)
             for mark in sweep_marks(lane, Kind.FULL_SWEEP, Kind.RECENT_SWEEP)
         ]
         works = self._services.work.tickets(keys)

@@ -10,7 +10,7 @@ from typing import Any
 
 from spapi_inbox import exact_json
 from spapi_inbox.errors import Problem
-from spapi_inbox.normalise import MAX_DEPTH
+from spapi_inbox.notifications.normalise import MAX_DEPTH
 
 # Joining files leaves their byte order marks between values.
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")

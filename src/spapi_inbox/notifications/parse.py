@@ -10,8 +10,8 @@ from hashlib import sha256
 from typing import Any
 
 from spapi_inbox import exact_json
-from spapi_inbox.normalise import MAX_DEPTH, TooDeep, normalise, redact_all_but_dates
-from spapi_inbox.notification_types import (
+from spapi_inbox.notifications.normalise import MAX_DEPTH, TooDeep, normalise, redact_all_but_dates
+from spapi_inbox.notifications.types import (
     ALIASES,
     TYPES,
     UNKNOWN,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from spapi_inbox.lane import Lane, Status, seller_of
 from spapi_inbox.marketplaces import MARKETPLACES
-from spapi_inbox.notification import Hold, Notification
-from spapi_inbox.notification_types import Effect
+from spapi_inbox.notifications.parse import Hold, Notification
+from spapi_inbox.notifications.types import Effect
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.sweep import Sweep
 from spapi_inbox.wiring import Services

@@ -21,7 +21,7 @@ from aws_lambda_powertools.utilities.idempotency.exceptions import (
 )
 from aws_lambda_powertools.utilities.idempotency.persistence.datarecord import DataRecord
 
-from spapi_inbox.notification import Notification
+from spapi_inbox.notifications.parse import Notification
 
 # Given the idempotency key, writes everything or nothing. Returns None if it wrote, or else the
 # content digest of the record that stood in the way.

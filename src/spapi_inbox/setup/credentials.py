@@ -4,7 +4,7 @@ from spapi_inbox.amazon.errors import LaneFault
 from spapi_inbox.amazon.login import Login
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Fault
-from spapi_inbox.sellers import try_again
+from spapi_inbox.sellers.registry import try_again
 from spapi_inbox.store.notices import SECRET
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.wiring import Services

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from spapi_inbox.clock import parse_time
-from spapi_inbox.idempotency import Recorded, record_once
-from spapi_inbox.notification import Hold, Notification
-from spapi_inbox.notification_types import Effect
-from spapi_inbox.routing import FOREIGN, REMOVED, Route, Router
+from spapi_inbox.ingest.idempotency import Recorded, record_once
+from spapi_inbox.ingest.routing import FOREIGN, REMOVED, Route, Router
+from spapi_inbox.notifications.parse import Hold, Notification
+from spapi_inbox.notifications.types import Effect
 from spapi_inbox.store.notices import SECRET, Notice
 from spapi_inbox.store.table import Write
 from spapi_inbox.store.work import mark

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox import exact_json
-from spapi_inbox.changes import describe_change
 from spapi_inbox.clock import iso
 from spapi_inbox.events import SOURCE, Event, FeedFinished, NotificationReceived, SweepFinished
+from spapi_inbox.publish.changes import describe_change
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Row, decode
 from spapi_inbox.telemetry import log

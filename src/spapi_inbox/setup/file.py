@@ -6,8 +6,8 @@ from pathlib import Path
 
 from spapi_inbox.errors import Problem
 from spapi_inbox.settings import load_settings
-from spapi_inbox.settings_template import render_settings
-from spapi_inbox.setup import PartnerSource
+from spapi_inbox.setup.application import PartnerSource
+from spapi_inbox.setup.template import render_settings
 
 
 def write_settings(

@@ -1,0 +1,1 @@
+"""From the queue to the inbox: batch, then accept, then routing."""

@@ -1,0 +1,1 @@
+"""Adding, pausing, resuming and removing sellers."""

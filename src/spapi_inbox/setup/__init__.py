@@ -1,0 +1,1 @@
+"""What comes before the first deploy: the application's credentials and the settings file."""
