@@ -90,7 +90,7 @@ class Demo:
         first, second = self._results(BLANKET)[-2:]
         self._amazon.after_answer = None
         quantity = _item(self._read(BLANKET))["fulfillmentAvailability"][0]["quantity"]
-        yield f"The read that saw quantity 7 was {first}. The next was {second}: quantity {quantity}."
+        yield f"The read of quantity 7 was {first}. The next was {second}: quantity {quantity}."
 
     def _burst(self) -> Iterator[str]:
         skus, calls = self._others[:BURST], self._calls()
@@ -156,7 +156,7 @@ class Demo:
         return list(self._stack.inbox.listings(seller_id=SELLER))
 
     def _calls(self) -> int:
-        return sum(self._amazon.count(operation) for operation in (SEARCH, GET))
+        return sum(self._amazon.count(operation.name) for operation in (SEARCH, GET))
 
 
 def _id(message: Json) -> str:
