@@ -37,6 +37,11 @@ class Queues(Sqs):
     def send_message(self, QueueUrl, MessageBody):
         self.put(QueueUrl, MessageBody)
 
+    def send_message_batch(self, QueueUrl, Entries):
+        for entry in Entries:
+            self.put(QueueUrl, entry["MessageBody"])
+        return {}
+
     def receive_message(self, QueueUrl, MaxNumberOfMessages, VisibilityTimeout, **_):
         assert 0 < MaxNumberOfMessages <= 10
         batch = self.visible(QueueUrl)[:MaxNumberOfMessages]

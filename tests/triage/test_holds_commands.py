@@ -70,3 +70,11 @@ def test_bulk_actions_count_first_and_change_nothing_unasked(world, cli, held, v
     assert "Nothing" in cli("holds", verb, "--cause", "no-sku", "--yes").stderr
     assert "There is no hold typo" in cli("holds", verb, held, "typo").stderr
     assert world.services.holds.get(held)
+
+
+@pytest.mark.parametrize("option", ["--seller", "--cause"])
+def test_an_empty_filter_never_means_every_hold(cli, world, option):
+    world.deliver(sent("n1"))
+    result = cli("holds", "drop", option, "", "--yes")
+    assert (result.exit_code, "It is empty" in result.stderr) == (2, True)
+    assert len(rows(cli("holds", "list", "--json"))) == 1

@@ -19,10 +19,10 @@ def console(
         int, typer.Option(min=0, max=65535, metavar="N", help="Default: any free port.")
     ] = 0,
 ) -> None:
-    """Serve a web console on 127.0.0.1, with your AWS credentials, until Ctrl-C.
+    """Serve a web console on 127.0.0.1, until Ctrl-C.
 
-    Open the address that it prints. It holds a secret that is new for each run: anyone on this
-    machine who has it can read the pages and press the buttons.
+    It uses your AWS credentials. The address that it prints holds a secret that is new for each
+    run: anyone on this machine who has it can read the pages and press the buttons.
     """
     from spapi_inbox.console import serving
     from spapi_inbox.local.signals import interruptible

@@ -10,7 +10,9 @@ from spapi_inbox.cli.output import JsonOption, print_note, print_record, read_se
 from spapi_inbox.cli.scope import open_inbox
 from spapi_inbox.errors import Problem
 
-app = typer.Typer(no_args_is_help=True, help="Set the application's Amazon credentials.")
+app = typer.Typer(
+    name="credentials", no_args_is_help=True, help="Set the application's Amazon credentials."
+)
 
 
 @app.command("set")
@@ -21,7 +23,7 @@ def set_(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the application's LWA client id and secret with Amazon, and store them.
+    """Check the LWA client id and secret with Amazon, and store them.
 
     Run it again after rotating the secret. No deploy is needed.
 

@@ -17,7 +17,9 @@ from spapi_inbox.cli.output import (
     confirm_bulk,
     print_note,
     print_records,
+    report_bulk,
 )
+from spapi_inbox.cli.scope import SellerOption
 from spapi_inbox.errors import Problem
 from spapi_inbox.telemetry import log
 
@@ -26,14 +28,12 @@ if TYPE_CHECKING:
     from spapi_inbox.wiring import Services
 
 app = typer.Typer(
-    help="Dead letters: the DLQ, the partner rule's DLQ, and unpublished events.",
+    name="dlq",
+    help="List and redrive dead letters and unpublished events.",
     no_args_is_help=True,
 )
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="From `dlq list`.")]
-Seller = Annotated[
-    str | None, typer.Option(metavar="ID", help="Only messages that name this seller.")
-]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="From `dlq list`.")]
 From = Annotated[
     Literal["dlq", "rule-dlq", "unpublished"] | None,
     typer.Option("--source", help="Only this source."),
@@ -47,7 +47,7 @@ _COLUMNS = ("source", "id", "sent_at", "type", "seller_id", "junk", "reason")
 @app.command("list")
 def list_letters(
     context: typer.Context,
-    seller: Seller = None,
+    seller: SellerOption = None,
     source: From = None,
     look: Look = LOOK,
     as_json: JsonOption = False,
@@ -65,16 +65,17 @@ def list_letters(
 def redrive(
     context: typer.Context,
     ids: Ids = None,
-    seller: Seller = None,
+    seller: SellerOption = None,
     source: From = None,
     look: Look = LOOK,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Send dead letters to the queue again, and unpublished events to the bus.
+    """Send dead letters on their way again.
 
-    Safe to interrupt and to repeat. Junk stays, because it would only come back.
+    Messages go to the queue, and unpublished events to the bus. Safe to interrupt and to repeat.
+    Junk stays, because it would only come back.
 
     \b
     Example:
@@ -157,16 +158,11 @@ def _matches(letter: "Letter", ids: list[str] | None, seller: str | None) -> boo
 
 
 def _report(verb: str, handled: list["Handled"], expected: int, as_json: bool) -> None:
-    failed = [result for result in handled if result.failure]
-    rows = (
-        {"source": result.letter.source, "id": result.letter.id, "failure": result.failure}
-        for result in (handled if as_json else failed)
-    )
-    print_records(rows, as_json=as_json, columns=("id", "failure"), if_empty="")
-    done = len(handled) - len(failed)
-    if failed or done < expected:
-        raise Problem(f"{verb} {done:,} of {expected:,}. The rest are still there.")
-    print_note(f"{verb} {done:,}.")
+    results = [
+        {"source": each.letter.source, "id": each.letter.id, "reason": each.failure}
+        for each in handled
+    ]
+    report_bulk(verb, results, expected, as_json=as_json)
 
 
 class _Notes(logging.Handler):

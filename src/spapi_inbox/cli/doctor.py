@@ -24,10 +24,14 @@ def doctor(
     ] = 30,
     as_json: JsonOption = False,
 ) -> None:
-    """Check each hop from Amazon to your bus, and name what is broken.
+    """Find the broken hop between Amazon and your event bus.
 
     The probe touches no real message and publishes no event. Exits with 1 if a hop is broken.
     A hop that can't be checked is shown as unknown.
+
+    \b
+    Example:
+      spapi-inbox doctor --seller A1EXAMPLE --no-probe
     """
     from spapi_inbox.doctor import examine
     from spapi_inbox.doctor.verdict import Status

@@ -15,7 +15,7 @@ from spapi_inbox.notifications.types import TYPES, Effect
 EventFiles = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...",
+        metavar="FILE",
         readable=False,  # Reading gives the better message.
         help="Notifications, EventBridge events, Lambda SQS events or `aws sqs receive-message`"
         " output: alone, in an array or as JSON Lines. - is standard input.",
@@ -33,11 +33,18 @@ _REASONS = {
     Effect.NOTE: "Recorded and published.",
 }
 
+app = typer.Typer()
 
+
+@app.command()
 def explain(files: EventFiles, as_json: JsonOption = False) -> None:
     """Say what ingest would do with saved messages.
 
     Works offline, so it does not judge whether the application, seller and marketplace are yours.
+
+    \b
+    Example:
+      spapi-inbox explain events/ingest-order-change.json
     """
     problems: list[Problem] = []
 

@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def health(context: typer.Context, as_json: JsonOption = False) -> None:
-    """Say whether the copy can be trusted, and what to run if not.
+    """Say whether the copy can be trusted, and if not, why not.
 
     The verdict is ok, warning or failing, by the same rules as the alarms. Exits 1 when failing.
 

@@ -14,22 +14,23 @@ from spapi_inbox.cli.output import (
     print_note,
     print_record,
     print_records,
+    report_bulk,
     with_progress,
 )
-from spapi_inbox.errors import Problem
+from spapi_inbox.cli.scope import SellerOption, filter_option
 
 app = typer.Typer(
-    help="Notifications that could not be trusted or scoped, each kept with its reason.",
+    name="holds",
+    help="Release or drop notifications that were not trusted.",
     no_args_is_help=True,
 )
 
 Ids = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[ID]...", help="From `holds list`. Default: every hold that matches."),
+    typer.Argument(metavar="ID", help="From `holds list`. Default: every hold that matches."),
 ]
-Seller = Annotated[str | None, typer.Option(metavar="ID", help="Only this seller's.")]
 Cause = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Only this cause, such as unregistered-seller.")
+    str | None, filter_option("--cause", "NAME", "Only this cause, such as unregistered-seller.")
 ]
 
 _COLUMNS = ("id", "held_at", "type", "seller_id", "cause", "reason")
@@ -37,7 +38,10 @@ _COLUMNS = ("id", "held_at", "type", "seller_id", "cause", "reason")
 
 @app.command("list")
 def list_holds(
-    context: typer.Context, seller: Seller = None, cause: Cause = None, as_json: JsonOption = False
+    context: typer.Context,
+    seller: SellerOption = None,
+    cause: Cause = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List holds, oldest first. Each reason says what to do."""
     from spapi_inbox.triage import holds
@@ -64,7 +68,7 @@ def show(
 def release(
     context: typer.Context,
     ids: Ids = None,
-    seller: Seller = None,
+    seller: SellerOption = None,
     cause: Cause = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
@@ -84,21 +88,15 @@ def release(
     chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
     if not confirm_bulk("release", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
         return
-    results = list(with_progress(holds.release(services, chosen), "Releasing", len(chosen)))
-    still_held = [result for result in results if result.reason]
-    rows = map(asdict, results if as_json else still_held)
-    print_records(rows, as_json=as_json, columns=("id", "reason"), if_empty="")
-    summary = f"Released {len(results) - len(still_held):,} of {len(results):,}."
-    if still_held:
-        raise Problem(f"{summary} The rest are still held.")
-    print_note(summary)
+    results = with_progress(holds.release(services, chosen), "Releasing", len(chosen))
+    report_bulk("Released", list(map(asdict, results)), len(chosen), as_json=as_json)
 
 
 @app.command()
 def drop(
     context: typer.Context,
     ids: Ids = None,
-    seller: Seller = None,
+    seller: SellerOption = None,
     cause: Cause = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,

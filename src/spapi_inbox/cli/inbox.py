@@ -16,19 +16,20 @@ from spapi_inbox.cli.output import (
     print_record,
     print_records,
     printable,
+    report_bulk,
     with_progress,
 )
+from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option
 from spapi_inbox.clock import DAY, HOUR, MINUTE, parse_time
-from spapi_inbox.errors import Problem
 
 if TYPE_CHECKING:
     from spapi_inbox.triage.search import Search
 
-app = typer.Typer(help="Accepted notifications, and what became of each.", no_args_is_help=True)
+app = typer.Typer(
+    name="inbox", help="Accepted notifications, and what became of each.", no_args_is_help=True
+)
 
-Type = Annotated[str | None, typer.Option(metavar="NAME", help="Only this notification type.")]
-Seller = Annotated[str | None, typer.Option(metavar="ID", help="Only this seller's.")]
-Sku = Annotated[str | None, typer.Option("--sku", metavar="SKU", help="Only those that name it.")]
+Type = Annotated[str | None, filter_option("--type", "NAME", "Only this notification type.")]
 State = Annotated[
     Literal["pending", "done", "failed", "noted"] | None, typer.Option(help="What became of it.")
 ]
@@ -37,9 +38,7 @@ Since = Annotated[
     typer.Option(metavar="TIME", help="Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
 ]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Received up to this time.")]
-Text = Annotated[
-    str | None, typer.Option("--search", metavar="TEXT", help="Text in the payload, in any case.")
-]
+Text = Annotated[str | None, filter_option("--search", "TEXT", "Text in the payload, in any case.")]
 Look = Annotated[
     int, typer.Option(min=0, metavar="N", help="Look at this many notifications; 0 for all.")
 ]
@@ -57,8 +56,8 @@ _UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
 def list_inbox(
     context: typer.Context,
     type: Type = None,
-    seller: Seller = None,
-    sku: Sku = None,
+    seller: SellerOption = None,
+    sku: SkuOption = None,
     state: State = None,
     since: Since = None,
     until: Until = None,
@@ -69,7 +68,7 @@ def list_inbox(
     look: Look = LOOK,
     as_json: JsonOption = False,
 ) -> None:
-    """List notifications, newest first, and say how far the search looked.
+    """List notifications, newest first. It says how far it looked.
 
     \b
     Example:
@@ -94,7 +93,7 @@ def show(
     id: Annotated[str, typer.Argument(metavar="ID", help="A notification id.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Show one notification: its provenance, what became of its work, and its payload."""
+    """Show a notification's provenance, work and payload."""
     from spapi_inbox.triage import inbox
     from spapi_inbox.triage.payload import indented
 
@@ -116,11 +115,11 @@ def reprocess(
     context: typer.Context,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="Notification ids. Default: all that match."),
+        typer.Argument(metavar="ID", help="Notification ids. Default: all that match."),
     ] = None,
     type: Type = None,
-    seller: Seller = None,
-    sku: Sku = None,
+    seller: SellerOption = None,
+    sku: SkuOption = None,
     state: State = None,
     since: Since = None,
     until: Until = None,
@@ -130,7 +129,9 @@ def reprocess(
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Read again what notifications name, or publish noted ones again. The records stand.
+    """Act on recorded notifications again.
+
+    What they name is read again, and noted ones are published again. The records stand.
 
     \b
     Example:
@@ -155,14 +156,8 @@ def reprocess(
     yes = yes or bool(ids)
     if not confirm_bulk("reprocess", len(keys), "notification", dry_run=dry_run, yes=yes):
         return
-    results = list(with_progress(inbox.reprocess(services, keys), "Reprocessing", len(keys)))
-    skipped = [result for result in results if result.reason]
-    rows = map(asdict, results if as_json else skipped)
-    print_records(rows, as_json=as_json, columns=("notification_id", "reason"), if_empty="")
-    summary = f"Reprocessed {len(results) - len(skipped):,} of {len(results):,}."
-    if skipped:
-        raise Problem(f"{summary} The rest were skipped.")
-    print_note(summary)
+    results = with_progress(inbox.reprocess(services, keys), "Reprocessing", len(keys))
+    report_bulk("Reprocessed", list(map(asdict, results)), len(keys), as_json=as_json)
 
 
 def _moment(text: str | None, now: float) -> float | None:

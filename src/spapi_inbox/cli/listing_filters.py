@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from spapi_inbox.cli.scope import filter_option
 from spapi_inbox.work import State
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ SkuArgument = Annotated[
     str | None,
     typer.Argument(metavar="SKU", help="Exactly as listed. Put -- before one that starts with -."),
 ]
-SkuOption = Annotated[str | None, typer.Option("--sku", metavar="SKU", help="Only this SKU.")]
-AsinOption = Annotated[str | None, typer.Option("--asin", metavar="ASIN", help="Only this ASIN.")]
+AsinOption = Annotated[str | None, filter_option("--asin", "ASIN", "Only this ASIN.")]
 StateOption = Annotated[State | None, typer.Option(case_sensitive=False, help="Only this state.")]
 SeverityOption = Annotated[
     Severity | None, typer.Option(case_sensitive=False, help="With an issue of this severity.")

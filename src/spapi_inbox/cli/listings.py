@@ -26,6 +26,7 @@ from spapi_inbox.cli.output import (
 from spapi_inbox.cli.scope import (
     MarketplaceOption,
     SellerOption,
+    SkuOption,
     open_inbox,
     warn_of_stopped_sellers,
 )
@@ -50,14 +51,16 @@ class Format(StrEnum):
     CSV = "csv"
 
 
-app = typer.Typer(no_args_is_help=True, help="Look up, export and refresh our copy of listings.")
+app = typer.Typer(
+    name="listings", no_args_is_help=True, help="Look up, export and refresh our copy of listings."
+)
 
 
 @app.command()
 def get(
     context: typer.Context,
     sku_argument: by.SkuArgument = None,
-    sku: by.SkuOption = None,
+    sku: SkuOption = None,
     seller_id: SellerOption = None,
     marketplace: MarketplaceOption = None,
     as_json: JsonOption = False,
@@ -82,7 +85,7 @@ def list_(
     context: typer.Context,
     seller_id: SellerOption = None,
     marketplace: MarketplaceOption = None,
-    sku: by.SkuOption = None,
+    sku: SkuOption = None,
     asin: by.AsinOption = None,
     state: by.StateOption = None,
     severity: by.SeverityOption = None,
@@ -110,15 +113,19 @@ def list_(
 def history(
     context: typer.Context,
     sku_argument: by.SkuArgument = None,
-    sku: by.SkuOption = None,
+    sku: SkuOption = None,
     seller_id: SellerOption = None,
     marketplace: MarketplaceOption = None,
     limit: LimitOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a listing's changes, newest first, as they were published.
+    """Show a listing's published changes, newest first.
 
     They are kept for history_retention_days. A seller's first import is not a change.
+
+    \b
+    Example:
+      spapi-inbox listings history LAMP-01 --limit 10
     """
     from spapi_inbox.api.export import change_in_words
 
@@ -138,7 +145,7 @@ def history(
 def refresh(
     context: typer.Context,
     sku_argument: by.SkuArgument = None,
-    sku: by.SkuOption = None,
+    sku: SkuOption = None,
     seller_id: SellerOption = None,
     marketplace: MarketplaceOption = None,
     asin: by.AsinOption = None,
@@ -152,7 +159,9 @@ def refresh(
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Have one SKU, even a new one, or all that match read from Amazon now.
+    """Have listings read from Amazon now.
+
+    Give one SKU, even a new one, or filters.
 
     \b
     Examples:
@@ -179,10 +188,14 @@ def confirm_deleted(
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Agree that the listings now missing are gone, when too many went at once to be believed.
+    """Agree that a wave of missing listings is really gone.
 
     Each is read again, and becomes deleted only if Amazon still lacks it. Its last copy is kept.
-    See them first with `listings list --state missing`.
+
+    \b
+    Examples:
+      spapi-inbox listings list --seller A1EXAMPLE --state missing
+      spapi-inbox listings confirm-deleted --seller A1EXAMPLE --yes
     """
     from spapi_inbox.api.inbox import Inbox
 
@@ -221,9 +234,10 @@ def export(
     dirty: by.DirtyOption = False,
     failed: by.FailedOption = False,
 ) -> None:
-    """Write every listing that matches: whole as JSON Lines, or its gist as CSV.
+    """Write the listings that match as JSON Lines or CSV.
 
-    A CSV cell that a spreadsheet would take for a formula starts with an apostrophe.
+    JSON Lines has Amazon's whole document, and CSV its gist. A CSV cell that a spreadsheet would
+    take for a formula starts with an apostrophe.
 
     \b
     Example:

@@ -19,7 +19,9 @@ SELLER = "A1SIMULATEDSELLER"
 MARKETPLACE = "US"
 LISTINGS = 25
 
-app = typer.Typer(no_args_is_help=True, help="Run the stack on this machine, with no AWS account.")
+app = typer.Typer(
+    name="local", no_args_is_help=True, help="Run the stack on this machine, with no AWS account."
+)
 
 
 @app.command()

@@ -59,11 +59,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(explain.explain)
-for commands in (demo, setup, doctor, health, console, replay, invoke):
-    app.add_typer(commands.app)
-for group in (credentials, sellers, subscriptions, listings, sweep, inbox, holds, dlq, local):
-    app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+# In the order of the help: try it, set it up, use it, watch it, debug it.
+for module in (
+    *(demo, local),
+    *(setup, credentials, sellers, subscriptions, doctor),
+    *(listings, sweep),
+    *(health, console, inbox, holds, dlq),
+    *(explain, replay, invoke),
+):
+    app.add_typer(module.app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -113,6 +113,17 @@ def confirm_bulk(action: str, count: int, noun: str, *, dry_run: bool, yes: bool
     return bool(typer.confirm(printable(f"This will {plan}. Go on?"), abort=True, err=True))
 
 
+def report_bulk(verb: str, results: Sequence[Record], asked: int, *, as_json: bool) -> None:
+    """How a bulk action went. A result with a `reason` was not done, and that exits with 1."""
+    undone = [result for result in results if result["reason"]]
+    columns = list(results[0]) if results else []
+    print_records(results if as_json else undone, as_json=as_json, columns=columns, if_empty="")
+    done = len(results) - len(undone)
+    if undone or done < asked:
+        raise Problem(f"{verb} {done:,} of {asked:,}. The rest are as they were.")
+    print_note(f"{verb} {done:,}.")
+
+
 def _cell(value: object) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_cell, value)) or "-"

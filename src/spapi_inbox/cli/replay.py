@@ -20,7 +20,7 @@ def replay(context: typer.Context, files: EventFiles, as_json: JsonOption = Fals
 
     \b
     Example:
-      spapi-inbox replay saved/*.json
+      spapi-inbox replay events/ingest-*.json
     """
     messages: list[SavedMessage] = []
     problems = []

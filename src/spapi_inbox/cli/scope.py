@@ -1,6 +1,6 @@
 """Which deployment, seller and marketplace a command is about."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,13 +10,23 @@ from spapi_inbox.cli.output import print_note
 if TYPE_CHECKING:
     from spapi_inbox.api.inbox import Inbox
 
-SellerOption = Annotated[
-    str | None, typer.Option("--seller", metavar="ID", help="Only this seller.")
-]
+
+def filter_option(name: str, metavar: str, help: str) -> Any:
+    """An option that narrows a command. Empty, as from an unset variable, it must not mean all."""
+
+    def refuse_empty(value: str | None) -> str | None:
+        if value == "":
+            raise typer.BadParameter("It is empty. Give a value, or leave the option out.")
+        return value
+
+    return typer.Option(name, metavar=metavar, help=help, callback=refuse_empty)
+
+
+SellerOption = Annotated[str | None, filter_option("--seller", "ID", "Only this seller.")]
 MarketplaceOption = Annotated[
-    str | None,
-    typer.Option("--marketplace", metavar="M", help="Only this marketplace: its id or country."),
+    str | None, filter_option("--marketplace", "M", "Only this marketplace: its id or country.")
 ]
+SkuOption = Annotated[str | None, filter_option("--sku", "SKU", "Only this SKU.")]
 NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
 
-app = typer.Typer(no_args_is_help=True, help="Add, list, pause, resume and remove sellers.")
+app = typer.Typer(
+    name="sellers", no_args_is_help=True, help="Add, list, pause, resume and remove sellers."
+)
 
 
 @app.command()
@@ -40,14 +42,14 @@ def add(
     ],
     as_json: JsonOption = False,
 ) -> None:
-    """Check a seller's refresh token with Amazon, register the seller and import its listings.
+    """Check a seller's token, register it and import its listings.
 
-    The token comes from a hidden prompt, or as one line on standard input. Run it again to
-    replace the token or to add marketplaces; a region with a token of its own needs its own run.
+    The refresh token comes from a hidden prompt, or as one line on standard input. Run it again
+    to replace it or to add marketplaces; a region with a token of its own needs its own run.
 
     \b
     Example:
-      spapi-inbox sellers add A3TH9S8BH6GOGM --marketplaces US,CA
+      spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA
     """
     from spapi_inbox.api.inbox import Inbox
 
@@ -70,7 +72,7 @@ def add(
 
 @app.command("list")
 def list_(context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False) -> None:
-    """Show each seller in each of its regions, with any fault and its fix."""
+    """Show each seller and region, with any fault and its fix."""
     _print(open_inbox(context).sellers(seller), as_json)
 
 
@@ -98,9 +100,14 @@ def remove(
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Unsubscribe a seller and erase its listings, history, notifications, holds and token.
+    """Unsubscribe a seller and erase its data.
 
-    It can't be undone. If it is interrupted or a step fails, run it again.
+    Its listings, history, notifications, holds and token go, and it can't be undone. If it is
+    interrupted or a step fails, run it again.
+
+    \b
+    Example:
+      spapi-inbox sellers remove A1EXAMPLE --dry-run
     """
     inbox = open_inbox(context)
     removal = inbox.plan_removal(seller_id)

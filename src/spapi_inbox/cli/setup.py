@@ -30,7 +30,7 @@ def setup(
         bool, typer.Option(help="Find or create the destination that listing notifications need.")
     ] = True,
 ) -> None:
-    """Check the application's credentials and write the settings file.
+    """Check the Amazon credentials and write the settings file.
 
     Run it first, with the AWS account and region that you will deploy to. It can be run again, and
     keeps your edits. With no terminal, standard input gives the client id, unless --client-id

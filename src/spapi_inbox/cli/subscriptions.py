@@ -28,7 +28,9 @@ _CONFLICTS = (
 )
 
 app = typer.Typer(
-    no_args_is_help=True, help="Keep each seller's subscriptions as the deployed settings ask."
+    name="subscriptions",
+    no_args_is_help=True,
+    help="Keep Amazon's subscriptions as the settings ask.",
 )
 
 
@@ -71,7 +73,7 @@ def reconcile(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a plan, then make Amazon agree with the deployed settings.
+    """Show a plan, then make Amazon agree with the settings.
 
     Safe to repeat. Exits with 1 if a conflict or a failure remains. With --json, prints only how
     each subscription ends up, or with --dry-run only the plan.

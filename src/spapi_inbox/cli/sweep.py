@@ -17,14 +17,17 @@ _COLUMNS = (
     *("finished_at", "next_at", "error"),
 )
 
-app = typer.Typer(no_args_is_help=True, help="Find the changes that no notification announced.")
+app = typer.Typer(
+    name="sweep", no_args_is_help=True, help="Find the changes that no notification announced."
+)
 
 
 @app.command()
 def start(context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False) -> None:
-    """Begin a full sweep now: discover new SKUs, and compare every listing with Amazon's.
+    """Begin a full sweep now, without waiting for it.
 
-    One that is running starts afresh. The command does not wait for it.
+    It discovers new SKUs and compares every listing with Amazon's. One that is running starts
+    afresh.
     """
     inbox = open_inbox(context)
     sweeps = inbox.start_sweep(seller)
@@ -39,7 +42,7 @@ def start(context: typer.Context, seller: SellerOption = None, as_json: JsonOpti
 def status(
     context: typer.Context, seller: SellerOption = None, as_json: JsonOption = False
 ) -> None:
-    """Show each marketplace's full sweep, and its sweep of recent updates.
+    """Show how each marketplace's full and recent sweeps are doing.
 
     CHECKED listings were compared with Amazon's. MARKED ones were new or differed, and are read
     next. UNANNOUNCED changes came with no notification. An idle sweep shows its last run.
