@@ -29,6 +29,11 @@ def lane_id(seller_id: str, region: str) -> str:
     return f"{seller_id}/{region}"
 
 
+def lanes_prefix(seller_id: str | None) -> str:
+    """How a seller's lane ids begin. None is every seller; "", as from an unset variable, none."""
+    return "" if seller_id is None else lane_id(seller_id, "")
+
+
 def seller_of(lane: str) -> str:
     return lane.partition("/")[0]
 
@@ -44,6 +49,7 @@ class Lane:
     fault: Fault | None = None
     fault_detail: str | None = None
     resume_at: float = 0  # with a fault: when the next probe is due
+    retried_at: float = 0  # when an operator last cut that wait short
     pace: str = "{}"  # what the last worker learned about Amazon's quota
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
 

@@ -93,7 +93,7 @@ class Work:
     notified_at: float | None = None
     named: bool = False
     importing: bool = False
-    restart: bool = False
+    restart: bool = False  # an operator asked
 
     # Left by reads. A listing's state is None until Amazon has shown it once.
     read_at: float | None = None

@@ -57,6 +57,10 @@ class Faults:
             state |= {"fault": fault.fault, "fault_detail": str(fault)}
         if state["fault"]:
             state["resume_at"] = min(pacer.ready_at(SEARCH), pacer.ready_at(GET))
-        if state != self._saved:
+        if state == self._saved:
+            return
+        if state["fault"]:  # an operator may have cured it since our last call
+            services.lanes.change_unless_retried(lane, **state)
+        else:
             services.lanes.change(lane.id, **state)
-            self._saved = state
+        self._saved = state

@@ -63,8 +63,7 @@ class ListingReads:
             log.warning("Read failed", extra={"skus": [ticket.key.name], "reason": str(failure)})
             if not context.amazon_is_up():
                 return pending([ticket])
-            outcome = ticket.fail(context.now(), str(failure))
-            return self._complete([Completion(ticket, outcome, "retrying")])
+            return self._complete([self._failed(ticket, failure)])
         if item is None:
             return self._complete([self._not_found(ticket, sent_at)])
         return self._complete([self._found(ticket, item, sent_at)])
@@ -113,6 +112,18 @@ class ListingReads:
         changed = outcome.state is not ticket.state
         writes = (self._services.listings.put_state(outcome),) if changed else ()
         return Completion(ticket, outcome, str(outcome.state), writes)
+
+    def _failed(self, ticket: Work, failure: CallFailed) -> Completion:
+        """A SKU that Amazon has never shown and calls invalid would stay failed for ever.
+
+        So an operator who has seen the alarm can let it go with a refresh. No copy is at stake.
+        """
+        now = self._context.now()
+        if ticket.failed and ticket.restart and ticket.state is None and failure.status == 400:
+            outcome = ticket.read(now, notified_at=None, named=False, importing=False)
+            return Completion(ticket, outcome, "invalid")
+        outcome = replace(ticket.fail(now, str(failure)), restart=False)
+        return Completion(ticket, outcome, "retrying")
 
     def _read(self, ticket: Work, sent_at: float) -> Work:
         """An accepted read. Amazon's reads lag its notifications, so a recheck may follow."""

@@ -131,6 +131,8 @@ class Worker:
             lane = self._services.lanes.get(self._turn.lane)
             if lane is None or lane.status is not Status.ACTIVE or self._turn_is_over():
                 return True
+            if lane.retried_at != self._context.lane.retried_at:
+                return True  # the next invocation starts without our rests
             self._context.lane = lane
         return now >= self._deadline
 
@@ -156,6 +158,8 @@ class Worker:
         self._faults.save()
         if turn := self._services.turns.release(self._turn):
             self._hold(turn)
+            if self._pacer.resting(GET):
+                self._checked_at = 0  # the wake-up may be an operator's, to try again
             return None
         return Next()
 

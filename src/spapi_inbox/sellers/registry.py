@@ -47,9 +47,7 @@ def add_seller(
 
 def lanes_of(services: Services, seller_id: str | None, *, removed_too: bool = False) -> list[Lane]:
     """A seller's lanes, or every lane. An unknown seller is a mistake, not an empty answer."""
-    found = (services.lanes.all if removed_too else services.lanes.registered)(seller_id)
-    # An empty id, as from an unset shell variable, must never mean every seller.
-    lanes = [lane for lane in found if seller_id in (None, lane.seller_id)]
+    lanes = (services.lanes.all if removed_too else services.lanes.registered)(seller_id)
     if seller_id is not None and not lanes:
         name = seller_id or '""'
         raise Problem(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
@@ -73,7 +71,7 @@ def resume(services: Services, lane: Lane) -> None:
 
 def try_again(services: Services, lane: Lane) -> None:
     """Cut short a lane's wait for its next probe."""
-    services.lanes.change(lane.id, resume_at=None, pace=None)
+    services.lanes.change(lane.id, resume_at=None, pace=None, retried_at=services.clock.now())
     services.turns.wake(lane.id)
 
 

@@ -3,10 +3,11 @@
 from dataclasses import fields
 from typing import Any
 
-from spapi_inbox.lane import REVISIONS_PER_REGISTRATION, Fault, Lane, Status, lane_id
+from spapi_inbox.lane import REVISIONS_PER_REGISTRATION, Fault, Lane, Status, lane_id, lanes_prefix
 from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write
 
 PARTITION = "lanes"
+NOT_RETRIED_SINCE = "attribute_not_exists(#retried_at) OR #retried_at = :retried_at"
 
 
 class Lanes:
@@ -19,7 +20,7 @@ class Lanes:
 
     def all(self, seller_id: str | None = None) -> list[Lane]:
         """Every lane, or one seller's, the removed ones included."""
-        rows = self._table.query(PARTITION, prefix=f"{seller_id}/" if seller_id else "")
+        rows = self._table.query(PARTITION, prefix=lanes_prefix(seller_id))
         return list(map(_lane, rows))
 
     def registered(self, seller_id: str | None = None) -> list[Lane]:
@@ -41,6 +42,7 @@ class Lanes:
             "status": status,
             "added_at": added_at,
             "first_revision": first,
+            "retried_at": now,
         }
         self._table.stamp_format()
         self._table.write(Write(Key(PARTITION, lane_id(seller_id, region)), row))
@@ -48,14 +50,23 @@ class Lanes:
 
     def change(self, lane: str, **values: Any) -> None:
         """Set some of a lane's fields and leave the rest. None clears a field."""
-        sets = [f"#{name} = :{name}" for name, value in values.items() if value is not None]
-        removes = [f"#{name}" for name, value in values.items() if value is None]
-        update = " ".join(
-            f"{verb} {', '.join(clauses)}"
-            for verb, clauses in (("SET", sets), ("REMOVE", removes))
-            if clauses
-        )
-        self._table.write(Write(Key(PARTITION, lane), None, update, PRESENT, values))
+        self._table.write(Write(Key(PARTITION, lane), None, _update(values), PRESENT, values))
+
+    def change_unless_retried(self, lane: Lane, **values: Any) -> None:
+        """The same, unless an operator has had the lane try again since it was read."""
+        condition = f"{PRESENT} AND ({NOT_RETRIED_SINCE})"
+        known = values | {"retried_at": lane.retried_at}
+        self._table.write(Write(Key(PARTITION, lane.id), None, _update(values), condition, known))
+
+
+def _update(values: Row) -> str:
+    sets = [f"#{name} = :{name}" for name, value in values.items() if value is not None]
+    removes = [f"#{name}" for name, value in values.items() if value is None]
+    return " ".join(
+        f"{verb} {', '.join(clauses)}"
+        for verb, clauses in (("SET", sets), ("REMOVE", removes))
+        if clauses
+    )
 
 
 def _lane(row: Row) -> Lane:

@@ -14,7 +14,7 @@ from dataclasses import MISSING, fields
 from itertools import islice
 
 from spapi_inbox.clock import DAY, iso, parse_time
-from spapi_inbox.lane import Lane
+from spapi_inbox.lane import Lane, lanes_prefix
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Key, Row, Table, Write, listed_as, shard
 from spapi_inbox.work import Cause, Due, Kind, Mark, Priority, State, Work, WorkKey
@@ -123,7 +123,7 @@ class WorkStore:
 
     def in_trouble(self, name: str, seller_id: str | None = None) -> Iterator[Work]:
         """The work in the list FAILED or RETRYING."""
-        entries = self._table.listed(name, prefix=f"{seller_id}/" if seller_id else "")
+        entries = self._table.listed(name, prefix=lanes_prefix(seller_id))
         return map(_work, self._table.follow(entries))
 
     def _listing_shard(
