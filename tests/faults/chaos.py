@@ -113,7 +113,7 @@ class Chaos:
         return self._rng.choice((0.3, 2, 20)) if self.strikes("stale index") else 0
 
     def call(self, process, operation, proceed, longest_delay):
-        """Any call: it takes time on the way there and back, and the caller may die at any point."""
+        """Any call: it takes time there and back, and the caller may die at any point."""
         rng, where = self._rng, (process, operation)
         process.pause(rng.random() * longest_delay)
         if self._chances:

@@ -11,7 +11,7 @@ from itertools import count
 from botocore.exceptions import BotoCoreError, ClientError
 from greenlet import getcurrent
 
-from spapi_inbox.clock import Clock, iso
+from spapi_inbox.clock import Clock
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
@@ -110,7 +110,7 @@ class Cloud(World):
         return not (self.queue or self.invocations or self.aws.dynamodb.stream)
 
     def invoke(self, role, function):
-        """The function's result, or THROTTLED or FAILED. An error that no fault explains is a bug."""
+        """The result, or THROTTLED or FAILED. An error that no fault explains is a bug."""
         if self.chaos.strikes("invoke throttled", role):
             return THROTTLED
         warm = self._warm[role]
@@ -223,9 +223,7 @@ class Cloud(World):
             self.tick()
 
     def tick(self):
-        """A minute in which nothing is due and no lane waits is skipped: it would change nothing."""
-        now, rows = iso(self.clock.now()), self.aws.dynamodb.rows.values()
-        if any(row.get("due_sk", "never") <= now or row["pk"] == "turns" for row in rows):
+        if self.aws.dynamodb.has_work():
             self._task("schedule", lambda process: wake_due_lanes(process.services))
 
     # The stream.

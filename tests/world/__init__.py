@@ -148,7 +148,9 @@ class World:
             self.clock.sleep(result.wait_seconds + 0.05)
 
     def tick(self):
-        wake_due_lanes(self.functions["schedule"])
+        """The schedule. A minute in which it would find nothing is skipped, for speed."""
+        if self.aws.dynamodb.has_work():
+            wake_due_lanes(self.functions["schedule"])
 
     def events(self, detail_type="Listing Changed"):
         """Publish what the stream holds, and return the details of all such events so far."""

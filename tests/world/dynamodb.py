@@ -12,6 +12,7 @@ from functools import cache
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox.clock import iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import FORMAT_KEY, INDEX_KEYS, decode, encode
 
@@ -53,12 +54,10 @@ class DynamoDB:
     def query(self, Limit, ScanIndexForward, IndexName=None, ExclusiveStartKey=None, **request):
         self._catch_up()
         assert request.get("ConsistentRead", False) is (IndexName is None)
-        values = decode(request["ExpressionAttributeValues"])
-        assert all(values.values()), "a key condition can't hold an empty string"
-        entries = self._sorted[IndexName, values[":partition"]]
-        prefix = values.get(":prefix")
-        first = prefix or values.get(":first", "")
-        last = prefix + LAST if prefix else values.get(":last", LAST)
+        partition_key, sort_key = INDEX_KEYS[IndexName]
+        partition, _ = _bounds(request["KeyConditions"][partition_key])
+        entries = self._sorted[IndexName, partition]
+        first, last = _bounds(request["KeyConditions"].get(sort_key))
         assert first <= last
         start, end = bisect_left(entries, (first,)), bisect_right(entries, (last, (LAST,)))
         if ExclusiveStartKey and ScanIndexForward:
@@ -120,6 +119,16 @@ class DynamoDB:
         self._lagging.append((self._clock.now() + self.index_lag(), key, old, row))
         self._catch_up()
         self.on_change(old, row)
+
+    def has_work(self):
+        """Whether the due index shows anything that is due, or a lane is in line."""
+        self._catch_up()
+        now = iso(self._clock.now())
+        return bool(self._sorted[None, "turns"]) or any(
+            entries[0][0] <= now or "#timed#" not in partition
+            for (index, partition), entries in self._sorted.items()
+            if entries and index == schema.DUE_INDEX
+        )
 
     def _write_one(self, request):
         if (refusal := self._refusal(request)) is not None:
@@ -210,3 +219,18 @@ def _update(expression):
             actions.append((verb, *match.groups()))
     assert len({name for _, name, _, _ in actions}) == len(actions), "overlapping paths"
     return actions
+
+
+def _bounds(condition):
+    """The first and the last key that a key condition admits."""
+    if condition is None:
+        return "", LAST
+    values = [value["S"] for value in condition["AttributeValueList"]]
+    assert all(values), "a key condition can't hold an empty string"
+    return {
+        "EQ": values * 2,
+        "BETWEEN": values,
+        "BEGINS_WITH": [*values, values[0] + LAST],
+        "GE": [*values, LAST],
+        "LE": ["", *values],
+    }[condition["ComparisonOperator"]]
