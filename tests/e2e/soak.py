@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spapi_inbox.local.observer import Observer, wait_for
+from spapi_inbox.local.observer import Observer, notification_id, wait_for
 from spapi_inbox.local.sandbox import default_settings, simulated_stack
 from spapi_inbox.local.signals import interruptible
 from spapi_inbox.local.simulator import Issue, Simulator
@@ -70,7 +70,7 @@ class Soak:
     def faults(self):
         """What is wrong at the end."""
         stack, services = self.stack, self.stack.services
-        ids = [_notification_id(message) for message in self.sent]
+        ids = [notification_id(json.loads(body)) for body in self.sent]
         rows = Counter(
             entry["pk"].removeprefix("inbox#")
             for entry in services.inbox.index(page=20_000)
@@ -127,11 +127,6 @@ def function_processes():
     ]
     ours = {id for id, parent, args in rows if parent == os.getpid() and "ministack" in args}
     return [id for id, parent, args in rows if parent in ours and "python" in Path(args[0]).name]
-
-
-def _notification_id(body):
-    message = json.loads(body)
-    return message.get("detail", message)["NotificationMetadata"]["NotificationId"]
 
 
 def main():

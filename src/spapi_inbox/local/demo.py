@@ -9,7 +9,7 @@ from spapi_inbox.amazon.listings import GET, SEARCH
 from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
 from spapi_inbox.listing import Item
-from spapi_inbox.local.observer import Json, Observer, wait_for
+from spapi_inbox.local.observer import Json, Observer, notification_id, wait_for
 from spapi_inbox.local.simulator import Call, Issue, Response, Simulator, version_of
 
 SELLER, MARKETPLACE = "A1DEMOSELLER", "US"
@@ -66,7 +66,7 @@ class Demo:
     def _duplicate(self) -> Iterator[str]:
         before = self._read(KETTLE).generation
         outcome = self._deliver(self._delivered)
-        rows = len(self._stack.services.inbox.find(_id(self._delivered)))
+        rows = len(self._stack.services.inbox.find(notification_id(self._delivered)))
         reads = self._read(KETTLE).generation - before
         yield f"Recognised as a {outcome}: {rows} inbox row, {reads} new reads asked for."
 
@@ -105,8 +105,9 @@ class Demo:
 
         dlq = self._stack.services.environment.dlq_url
         dead = wait_for("the junk to reach the DLQ", lambda: self._stack.depth(dlq))
-        refusals = self._stack.logged("Ingest", message="Rejected")
-        yield f"{dead} message in the DLQ after {len(refusals)} receives. {refusals[0]['reason']}"
+        *_, last = self._stack.logged("Ingest", message="Rejected")
+        receives = len(self._stack.logged("Ingest", message_id=last["message_id"]))
+        yield f"{dead} message in the DLQ after {receives} receives. {last['reason']}"
 
     def _sweep(self) -> Iterator[str]:
         before = _price(self._read(CLOCK))
@@ -125,7 +126,7 @@ class Demo:
         """Send a notification, and return what the ingest function logs as its outcome."""
 
         def outcomes() -> list[str]:
-            lines = self._stack.logged("Ingest", notification_id=_id(message))
+            lines = self._stack.logged("Ingest", notification_id=notification_id(message))
             return [line["message"].lower() for line in lines]
 
         earlier = len(outcomes())
@@ -157,10 +158,6 @@ class Demo:
 
     def _calls(self) -> int:
         return sum(self._amazon.count(operation.name) for operation in (SEARCH, GET))
-
-
-def _id(message: Json) -> str:
-    return str(message.get("detail", message)["NotificationMetadata"]["NotificationId"])
 
 
 def _item(listing: Listing) -> Item:

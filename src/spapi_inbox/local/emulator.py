@@ -26,7 +26,7 @@ def emulator(directory: Path) -> Iterator[dict[str, str]]:
     directory = directory.resolve()
     directory.mkdir(parents=True, exist_ok=True)
     port = _free_port()
-    aws = _aws_variables(f"http://{HOST}:{port}")
+    aws = aws_variables(f"http://{HOST}:{port}")
     log = directory / "emulator.log"
     with TemporaryDirectory(prefix="emulator-", dir=directory, ignore_cleanup_errors=True) as data:
         confined = {
@@ -60,7 +60,7 @@ def child_variables(local: Mapping[str, str]) -> dict[str, str]:
     return kept | {"NO_PROXY": HOST, "no_proxy": HOST} | dict(local)
 
 
-def _aws_variables(url: str) -> dict[str, str]:
+def aws_variables(url: str) -> dict[str, str]:
     return {
         "AWS_ENDPOINT_URL": url,
         "AWS_ENDPOINT_URL_S3": url,

@@ -30,6 +30,11 @@ def wait_for(what: str, look: Callable[[], T | None], seconds: float = 90, every
     return found
 
 
+def notification_id(message: Json) -> str:
+    """Of a listing notification from the simulator, in either channel's form."""
+    return str(message.get("detail", message)["NotificationMetadata"]["NotificationId"])
+
+
 class Observer:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.variables = dict(variables)

@@ -1,16 +1,15 @@
 """The local stack together with an Amazon to read: the simulator, or a server of the user's."""
 
-import ipaddress
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from spapi_inbox.errors import Problem
 from spapi_inbox.local.simulator import Simulator, serve
 from spapi_inbox.local.simulator.subscriptions import partner_source
 from spapi_inbox.local.stack import client, local_stack, outputs
+from spapi_inbox.loopback import is_loopback
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 
@@ -38,39 +37,31 @@ def simulated_stack(
         local_stack(
             directory, settings, url + "/{region}", url + TOKEN_PATH, credentials=credentials
         ) as variables,
+        delivering(amazon, variables),
     ):
-        # The emulator delivers no partner events, so both channels go straight to the queue.
-        sqs, queue = client(variables, "sqs"), outputs(variables, settings.stack_name)["QueueUrl"]
-        amazon.sink = lambda sent: sqs.send_message(QueueUrl=queue, MessageBody=json.dumps(sent))
-        try:
-            yield variables
-        finally:
-            amazon.sink = None
+        yield variables
+
+
+@contextmanager
+def delivering(amazon: Simulator, variables: Mapping[str, str]) -> Iterator[None]:
+    """The emulator delivers no partner events, so both channels go straight to the queue."""
+    sqs = client(variables, "sqs")
+    queue = outputs(variables, variables["SPAPI_INBOX_STACK"])["QueueUrl"]
+    amazon.sink = lambda sent: sqs.send_message(QueueUrl=queue, MessageBody=json.dumps(sent))
+    try:
+        yield
+    finally:
+        amazon.sink = None
 
 
 def stack_reading(
     directory: Path, settings: Settings, amazon_url: str
 ) -> AbstractContextManager[dict[str, str]]:
     """A local stack that takes the server at `amazon_url` for Amazon, in every region."""
-    if not _is_loopback(amazon_url):
+    if not is_loopback(amazon_url):
         raise Problem(
             "The URL for Amazon must be on this machine, such as http://127.0.0.1:8080, "
             "with no user, query or fragment."
         )
     url = amazon_url.rstrip("/")
     return local_stack(directory, settings, url, url + TOKEN_PATH)
-
-
-def _is_loopback(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        host = parts.hostname or ""
-        return (
-            parts.scheme in ("http", "https")
-            and parts.port != 0
-            and url.isprintable()
-            and not set(url) & set("@?#\\ ")
-            and (host == "localhost" or ipaddress.ip_address(host).is_loopback)
-        )
-    except ValueError:
-        return False

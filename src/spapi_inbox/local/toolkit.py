@@ -29,17 +29,23 @@ def write_project(folder: Path, context: Mapping[str, str]) -> None:
 def cdk(folder: Path, aws: Mapping[str, str], *arguments: str) -> None:
     """Run a `cdk` command in a project folder, against the emulator that `aws` points at."""
     folder = folder.resolve()
+    command = ["node", str(_program()), *arguments, "--no-color"]
+    log = folder / f"{arguments[0]}.log"
+    with running(command, variables=cdk_variables(folder, aws), log=log) as process:
+        if process.wait():
+            raise Problem(f"cdk {arguments[0]} failed. Its output is in {log}.")
+
+
+def cdk_variables(folder: Path, aws: Mapping[str, str]) -> dict[str, str]:
+    """The variables with which `cdk` calls the emulator and nothing else."""
     private = {
         "CDK_HOME": str(folder / "home"),  # It caches which account a key belongs to.
         "CDK_DISABLE_CLI_TELEMETRY": "true",
         "CDK_DISABLE_VERSION_CHECK": "true",
+        "CDK_NOTICES": "false",
         "CDK_VALIDATION": "false",  # It takes 4 seconds, and the template tests run it.
     }
-    command = ["node", str(_program()), *arguments, "--no-notices", "--no-color"]
-    log = folder / f"{arguments[0]}.log"
-    with running(command, variables=child_variables({**aws, **private}), log=log) as process:
-        if process.wait():
-            raise Problem(f"cdk {arguments[0]} failed. Its output is in {log}.")
+    return child_variables({**aws, **private})
 
 
 def _program() -> Path:

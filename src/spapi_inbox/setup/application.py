@@ -1,9 +1,8 @@
 """The first step, before any stack exists: check the credentials and find the partner source."""
 
-import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
 
@@ -17,12 +16,15 @@ from spapi_inbox.clock import Clock
 from spapi_inbox.environment import PREFIX, Environment
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Fault
+from spapi_inbox.loopback import is_loopback
 from spapi_inbox.marketplaces import REGIONS
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.subscriptions.destinations import partner_destination
 from spapi_inbox.telemetry import Meter
 from spapi_inbox.wiring import AwsClients
+
+_HTTPS = re.compile(r"https://[^@\\\s/][^@\\\s]*")  # with a host and no user
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def amazon_urls(variables: Mapping[str, str], deployed: Environment | None) -> A
     for field in ("amazon_endpoint", "token_url"):
         variable = PREFIX + field.upper()
         urls[field] = variables.get(variable) or getattr(deployed or Environment, field)
-        if not _keeps_a_secret(urls[field]):
+        if not (_HTTPS.fullmatch(urls[field]) or is_loopback(urls[field])):
             raise Problem(f"{variable} must be an https URL, or an http one on this machine.")
     return AmazonUrls(**urls)
 
@@ -89,17 +91,3 @@ def find_partner_source(
             raise
         return PartnerSource(name, has_bus=False)
     return PartnerSource(name, has_bus=True)
-
-
-def _keeps_a_secret(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        host = parts.hostname or ""
-        if not host or set(url) & set("@\\ "):
-            return False
-        return parts.scheme == "https" or (
-            parts.scheme == "http"
-            and (host == "localhost" or ipaddress.ip_address(host).is_loopback)
-        )
-    except ValueError:
-        return False
