@@ -109,7 +109,8 @@ def test_a_tick_wakes_a_thousand_lanes_with_eight_queries_each_and_none_twice():
 
     def record(role, service, operation, request, proceed):
         if operation == "query" and "ExclusiveStartKey" not in request:
-            queries[request["ExpressionAttributeValues"][":partition"]["S"]] += 1
+            partition, *_ = request["KeyConditions"].values()
+            queries[partition["AttributeValueList"][0]["S"]] += 1
         return proceed()
 
     world.aws.intercept = record

@@ -104,20 +104,21 @@ class Table:
     ) -> Iterator[Row]:
         """Rows in sort-key order, a page at a time: by `prefix`, or from `first` to `last`."""
         partition_key, sort_key = INDEX_KEYS[index]
-        condition = f"#{partition_key} = :partition"
+        # DynamoDB takes these or an expression alike. The emulator parses an expression afresh
+        # for every row of the partition, which makes a large local table ten times as slow.
+        conditions = {partition_key: _comparison("EQ", partition)}
         if prefix:
-            condition += f" AND begins_with(#{sort_key}, :prefix)"
+            conditions[sort_key] = _comparison("BEGINS_WITH", prefix)
         elif first and last:
-            condition += f" AND #{sort_key} BETWEEN :first AND :last"
+            conditions[sort_key] = _comparison("BETWEEN", first, last)
         elif first or last:
-            condition += f" AND #{sort_key} {'>= :first' if first else '<= :last'}"
-        values = {"partition": partition, "prefix": prefix, "first": first, "last": last}
+            conditions[sort_key] = _comparison("GE" if first else "LE", first or last)
         request = {
             "TableName": self._name,
             "ScanIndexForward": not descending,
             "Limit": page,
+            "KeyConditions": conditions,
             **({"IndexName": index} if index else {"ConsistentRead": True}),
-            **_expressions({"KeyConditionExpression": condition}, values),
         }
         while True:
             reply = self._call("query", **request)
@@ -265,6 +266,10 @@ def _decode(typed: Mapping[str, Any]) -> Any:
 
 def _key(key: Key) -> dict[str, Any]:
     return {"Key": encode(key._asdict())}
+
+
+def _comparison(operator: str, *values: str) -> dict[str, Any]:
+    return {"ComparisonOperator": operator, "AttributeValueList": list(map(_encode, values))}
 
 
 def _expressions(expressions: Mapping[str, str | None], values: Mapping[str, Any]) -> Row:
