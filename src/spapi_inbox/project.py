@@ -10,15 +10,32 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from spapi_inbox.errors import Problem
 
 PACKAGE = Path(__file__).resolve().parent
 
 # Holds app.py, infra/, functions/ and the lock files: the wheel's copy of them, or the checkout.
 ROOT = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.parents[1]
 
+_EXTRAS = {"cdk": ("aws_cdk", "uv"), "local": ("aws_cdk", "uv", "ministack")}
 _UNUSED_SECONDS = 14 * 24 * 3600
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not all(map(find_spec, _EXTRAS[extra])):
+        raise Problem(
+            f"{purpose} needs the `{extra}` extra. In a clone of spapi-inbox, run "
+            f"`pip install '.[{extra}]'` or `make install`."
+        )
+
+
+def require_node() -> None:
+    if not shutil.which("node"):
+        raise Problem("Node.js is not on the PATH, and CDK needs it. Get it at https://nodejs.org")
 
 
 def cached(kind: str, inputs: Iterable[bytes], build: Callable[[Path], None]) -> Path:
@@ -50,4 +67,9 @@ def _drop_unused(home: Path) -> None:
 
 
 if __name__ == "__main__":
+    try:
+        require_extra("cdk", "The CDK app")
+        require_node()
+    except Problem as problem:
+        sys.exit(str(problem))
     os.execv(sys.executable, [sys.executable, str(ROOT / "app.py")])

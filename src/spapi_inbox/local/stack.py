@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from spapi_inbox.environment import Environment
 from spapi_inbox.errors import Problem
 from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
+from spapi_inbox.project import require_extra, require_node
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 from spapi_inbox.store.secrets import Credentials
@@ -79,13 +79,8 @@ def local_services(variables: Mapping[str, str]) -> Services:
 
 
 def require_tools() -> None:
-    if not all(find_spec(name) for name in ("ministack", "aws_cdk", "uv")):
-        raise Problem(
-            "The local stack needs the `local` extra. In a clone of spapi-inbox, run "
-            "`pip install '.[local]'` or `make install`."
-        )
-    if not shutil.which("node"):
-        raise Problem("Node.js is not on the PATH, and CDK needs it. Get it at https://nodejs.org")
+    require_extra("local", "The local stack")
+    require_node()
 
 
 def client(aws: Mapping[str, str], service: str) -> Any:
