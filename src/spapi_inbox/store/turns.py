@@ -94,6 +94,19 @@ class Turns:
             ):
                 self._start_worker(row["sk"], turn)
 
+    def give(self, lane: str, turn: str) -> None:
+        """Give a lane, out of line, to a worker that is started by hand. Any holder loses it."""
+        self.join(lane, urgent=True)
+        now = self._clock.now()
+        self._update(
+            lane,
+            "SET #turn = :turn, #started_at = :now, #lease_until = :until",
+            "attribute_exists(#pk)",
+            turn=turn,
+            now=now,
+            until=now + TIME_TO_WORK,
+        )
+
     def renew(self, lane: str, turn: str) -> Turn | None:
         """Extend the lease for one invocation. None if the turn has passed to another."""
         until = self._clock.now() + TIME_TO_WORK

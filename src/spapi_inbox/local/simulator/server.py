@@ -46,7 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        url, headers = self.server.url + self.path, dict(self.headers.items())
+        # Download links get this origin, and a container knows the server by another name.
+        url, headers = f"http://{self.headers['Host']}{self.path}", dict(self.headers.items())
         try:
             response = self.server.simulator.handle(self.command, url, headers, body)
         except TimeoutError:
