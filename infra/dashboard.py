@@ -121,7 +121,7 @@ class Dashboard(Construct):
             "Schedule": functions.schedule,
             "Publish": functions.publish,
         }
-        loops = functions.ingest.metric("RecursiveInvocationsDropped", statistic="Sum")
+        loops = functions.reconcile.metric("RecursiveInvocationsDropped", statistic="Sum")
         self._section(
             "Problems",
             "Every line here should lie at or near zero.",
@@ -137,7 +137,7 @@ class Dashboard(Construct):
             _graph(
                 "Function errors",
                 {name: function.metric_errors() for name, function in each.items()}
-                | {"Ingest, dropped as a loop": loops},
+                | {"Reconcile, dropped as a loop": loops},
             ),
             _graph(
                 "Throttled by Lambda",

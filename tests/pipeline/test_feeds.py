@@ -74,3 +74,10 @@ def test_a_feed_that_amazon_does_not_know_ends_with_an_error_not_an_alarm(world)
     world.deliver(world.amazon.message("FEED_PROCESSING_FINISHED", payload, SELLER))
     world.run(MINUTE)
     assert "404" in world.events("Feed Finished")[0]["error"]
+
+
+def test_a_feed_that_the_application_may_not_read_ends_with_an_error_too(world):
+    world.amazon.inject(403, operation="getFeed")
+    finish(world)
+    world.run(MINUTE)
+    assert "403" in world.events("Feed Finished")[0]["error"]

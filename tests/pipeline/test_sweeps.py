@@ -82,6 +82,7 @@ def test_a_search_whose_page_tokens_never_work_ends_with_an_error():
     [
         ("DE", "Grün-€", ReportStyle(charset="Cp1252", locale="de_DE", newline="\r\n")),
         ("JP", "商品-1", ReportStyle(charset="Shift_JIS", locale="ja_JP", gzip=False)),
+        ("US", "A", ReportStyle(content=b"item-name\tseller-sku\ncaf\xe9\tA\n")),
         ("US", '"é', ReportStyle(declare_charset=False, delay=20 * MINUTE)),
     ],
 )

@@ -119,3 +119,12 @@ def test_every_field_input_has_its_expected_outcome_in_every_form():
 def bare(path: Path):
     message = json.loads(path.read_bytes())
     return message.get("detail", message)
+
+
+def test_an_order_from_a_channel_other_than_amazon_is_noted(world):
+    world.add_seller(sweeps=False)
+    summary = {"MarketplaceId": "A2ZV50J4W1RKNI"}
+    order = {"OrderChangeNotification": {"SellerId": SELLER, "Summary": summary}}
+    world.deliver(world.amazon.message("ORDER_CHANGE", order, SELLER))
+    (event,) = world.events("Notification Received")
+    assert event["marketplace_ids"] == ["A2ZV50J4W1RKNI"]

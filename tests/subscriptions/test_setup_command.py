@@ -73,6 +73,7 @@ def test_setup_writes_settings_but_no_secret_and_can_be_repeated(new):
     new.has_bus = True  # as after a deploy
     again = new.setup("--client-id", new.amazon.client_id, input=new.amazon.client_secret)
     assert again.exit_code == 0
+    assert "If a failed deploy left it" in again.stderr
     assert FILE.read_text() == edited
     assert len(new.amazon.subscriptions.destinations) == 1
 
@@ -140,3 +141,15 @@ def test_urls_come_from_the_variables_then_the_stack_then_the_defaults(world):
 def test_a_secret_is_sent_only_by_https_or_within_this_machine(url):
     with pytest.raises(Problem, match="SPAPI_INBOX_TOKEN_URL"):
         amazon_urls({"SPAPI_INBOX_TOKEN_URL": url}, None)
+
+
+def test_a_source_that_amazon_names_without_its_prefix_is_completed(new, monkeypatch):
+    def shortened(*request):
+        reply = honest(*request)
+        short = f"sellingpartnerapi.amazon.com/{APPLICATION}"
+        return reply._replace(body=reply.body.replace(SOURCE.encode(), short.encode()))
+
+    honest = new.amazon.handle
+    monkeypatch.setattr(new.amazon, "handle", shortened)
+    assert new.setup().exit_code == 0
+    assert load_settings(FILE).partner_event_source == SOURCE

@@ -66,7 +66,11 @@ class DocumentsApi:
         with self._open(GET_REPORT_DOCUMENT, path, "listings report") as text:
             rows = (line.rstrip("\r\n").split("\t") for line in text)
             column = _sku_column(next(rows, []))
-            return list(dict.fromkeys(r[column] for r in rows if len(r) > column and r[column]))
+            skus = list(dict.fromkeys(r[column] for r in rows if len(r) > column and r[column]))
+            # A stray byte in a title does no harm. In a SKU it means that the charset is wrong.
+            if any("\N{REPLACEMENT CHARACTER}" in sku for sku in skus):
+                raise ValueError("a SKU has bytes from outside that charset")
+            return skus
 
     def _status(self, operation: Operation, path: str) -> dict[str, Any]:
         answer = self._client.call(operation, "GET", path)
@@ -89,7 +93,7 @@ class DocumentsApi:
                 charset = "utf-8"
             else:
                 stream.seek(0)
-            yield io.TextIOWrapper(stream, CHARSETS.get(charset, charset), newline="\n")
+            yield io.TextIOWrapper(stream, CHARSETS.get(charset, charset), "replace", "\n")
         except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
             raise Unreadable(f"The {what} can't be read as {charset} text: {error}") from None
 

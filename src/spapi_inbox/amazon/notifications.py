@@ -128,7 +128,12 @@ def _destination(operation: Operation, answer: Any) -> Destination:
         case {"destinationId": str(id), "resource": {"sqs": {"arn": str(arn)}}}:
             return Destination(id, queue_arn=arn)
         case {"destinationId": str(id), "resource": {"eventBridge": dict(bridge)}}:
-            return Destination(id, None, *map(bridge.get, ("name", "accountId", "region")))
+            name, account_id, region = map(bridge.get, ("name", "accountId", "region"))
+            # Amazon's guide shows this name without the prefix and account that EventBridge has.
+            if str(name).startswith("sellingpartnerapi.amazon.com/"):
+                application_id = str(name).rpartition("/")[2]
+                name = f"aws.partner/sellingpartnerapi.amazon.com/{account_id}/{application_id}"
+            return Destination(id, None, name, account_id, region)
     raise CallFailed(f"{operation.name} answered with a destination that names no queue or source")
 
 

@@ -71,7 +71,12 @@ class Router:
         lanes = [lane for lane in known if lane.status is not Status.REMOVED]
         if not lanes:
             return _removed(seller_id) if known else _unregistered(seller_id)
-        if named := set(notification.marketplace_ids):
+        named = set(notification.marketplace_ids)
+        if notification.action == "note":
+            named &= (
+                MARKETPLACES.keys()
+            )  # other sales channels have ids of their own
+        if named:
             lanes = [lane for lane in lanes if named.intersection(lane.marketplace_ids)]
         return lanes or _other_marketplace(seller_id, notification.marketplace_ids)
 

@@ -51,7 +51,7 @@ def _fetch(context: LaneContext, ticket: Work) -> dict[str, Any] | None:
     except CallFailed as failure:
         if failure.not_found and not feed and not ticket.named:
             return None
-        gone = failure.not_found and ticket.attempts >= len(QUICK_RETRIES)
+        gone = failure.permanent and ticket.attempts >= len(QUICK_RETRIES)
         if not gone and not isinstance(failure, Unreadable):
             raise
         error = str(failure)

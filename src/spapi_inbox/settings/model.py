@@ -54,8 +54,9 @@ _APPLICATION_ID = _shaped(
     " not the LWA client id or secret",
 )
 _STACK_NAME = _shaped(
-    r"[A-Za-z][A-Za-z0-9-]{0,39}",
-    "at most 40 letters, digits and hyphens, starting with a letter: it prefixes resource names",
+    r"(?!(?i:aws|ssm)|default$)[A-Za-z][A-Za-z0-9-]{2,39}",
+    "3 to 40 letters, digits and hyphens, starting with a letter: it prefixes resource names."
+    " AWS reserves `default` and names that start with `aws` or `ssm`",
 )
 _PARTNER_SOURCE = _shaped(
     r"aws\.partner/sellingpartnerapi\.amazon\.com/[0-9]{12}/[A-Za-z0-9._-]{1,128}",

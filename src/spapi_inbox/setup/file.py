@@ -29,6 +29,7 @@ def write_settings(
 
 
 _SHARED_BUS = "The source already has its bus, so the stack will only add a rule to that."
+_LEFT_BUS = "The source has its bus. If a failed deploy left it, set existing_partner_bus = true."
 
 
 def _complete(path: Path, application_id: str | None, source: PartnerSource | None) -> list[str]:
@@ -37,6 +38,8 @@ def _complete(path: Path, application_id: str | None, source: PartnerSource | No
     if application_id and application_id not in settings.application_ids:
         notes.append(f"application_ids lacks {application_id}. Add it if it is to be trusted.")
     if source is None or settings.partner_event_source == source.name:
+        if source and source.has_bus and not settings.existing_partner_bus:
+            notes.append(_LEFT_BUS)
         return [f"{path} is left as it is.", *notes]
     if settings.partner_event_source:
         raise Problem(
