@@ -25,7 +25,8 @@ from spapi_inbox.store.table import chunks
 
 DUPLICATES, JUNK = 0.2, 0.001  # shares of the deliveries
 BACKLOG = 500  # The emulator's SQS slows with its depth, so it is fed as it drains.
-PATIENCE = 900  # seconds; a killed batch stays hidden for 180
+HIDDEN_FOR = 35  # seconds, for a killed batch: just over ingest's timeout, where the stack has 180
+PATIENCE = 900  # seconds
 CHANGES = (
     lambda listing: {"buyable": not listing.buyable},
     lambda listing: {"quantity": listing.quantity + 1},
@@ -42,6 +43,10 @@ class Soak:
         self.marks = Counter()  # by (seller, SKU)
         self.junk = []
         self.kills = 0
+        stack.services.aws("sqs").set_queue_attributes(
+            QueueUrl=stack.services.environment.queue_url,
+            Attributes={"VisibilityTimeout": str(HIDDEN_FOR)},
+        )
         for seller in self.sellers:
             token = amazon.add_seller(seller, ["US"])
             self.keys += [(seller, sku) for sku in amazon.seed_catalogue(seller, "US", listings)]

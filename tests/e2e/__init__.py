@@ -1,0 +1,1 @@
+"""Tests of one deployment, made by following the deployment guide against the emulator."""

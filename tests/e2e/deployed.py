@@ -1,0 +1,171 @@
+"""The shared deployment: following the guide that makes it, and the handles that tests pull."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+from string import Template
+
+from typer.testing import CliRunner
+
+from spapi_inbox.cli.main import app
+from spapi_inbox.lane import lane_id
+from spapi_inbox.local.observer import Observer, wait_for
+from spapi_inbox.local.toolkit import cdk_variables
+from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.project import ROOT
+from spapi_inbox.work import Kind, WorkKey
+from tests.e2e import tap
+from tests.e2e.permissions import Account, grants
+
+FUNCTIONS = ("Ingest", "Reconcile", "Schedule", "Publish")
+OPERATOR = "Operator"
+
+
+def code_blocks(page, heading, language):
+    """The blocks in one `##` section of a page in docs/."""
+    text = (ROOT / "docs" / page).read_text()
+    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
+
+
+class Terminal:
+    """A shell in the project's folder, with the guide's PATH."""
+
+    def __init__(self, folder, variables):
+        self.folder, self.printed = folder, {}
+        path = [Path(sys.executable).parent, ROOT / "node_modules" / ".bin", os.environ["PATH"]]
+        self._variables = cdk_variables(folder, variables) | tap.variables(folder, OPERATOR)
+        self._variables["PATH"] = os.pathsep.join(map(str, path))
+
+    def run(self, line):
+        done = subprocess.run(
+            line,
+            shell=True,
+            cwd=self.folder,
+            env=self._variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+        self.printed[line] = done.stdout
+
+
+class Deployed(Observer):
+    def __init__(self, variables, amazon, terminal):
+        super().__init__(variables)
+        self.amazon, self.terminal, self.folder = amazon, terminal, terminal.folder
+        self.aws, self.environment = self.services.aws, self.services.environment
+        self._roles = {}
+        for function in FUNCTIONS:
+            name = {"FunctionName": self.outputs[f"{function}Function"]}
+            configuration = self.aws("lambda").get_function_configuration(**name)
+            self._roles[function] = configuration["Role"].rpartition("/")[2]
+            tapped = configuration["Environment"]["Variables"] | tap.variables(
+                self.folder, function
+            )
+            self.aws("lambda").update_function_configuration(
+                **name, Environment={"Variables": tapped}
+            )
+
+    def cli(self, *arguments, input=None, exit_code=0):
+        """Run a command as the operator. It runs in this process, which saves a second."""
+        variables = self.variables | tap.variables(self.folder, OPERATOR)
+        done = CliRunner().invoke(app, arguments, input, variables, catch_exceptions=False)
+        assert done.exit_code == exit_code, done.output
+        return done.stdout
+
+    def add_lane(self, seller, marketplaces=("US",)):
+        """A seller with no sweeps, so that only notifications cause reads."""
+        token = self.amazon.add_seller(seller, marketplaces)
+        self.services.secrets.set_refresh_token(lane_id(seller, "na"), token)
+        ids = [find_marketplace(name).id for name in marketplaces]
+        return self.services.lanes.register(seller, "na", ids, self.services.clock.now())
+
+    def clean(self, sku, seller):
+        """Wait until a listing is stored and clean."""
+
+        def look():
+            listing = self.inbox.listing(sku, seller_id=seller)
+            return listing if listing and not listing.dirty else None
+
+        return wait_for(f"a read of {sku}", look)
+
+    def work(self, key):
+        return self.services.work.tickets([key]).get(key)
+
+    def invoke(self, function, event):
+        reply = self.aws("lambda").invoke(
+            FunctionName=self.outputs[f"{function}Function"], Payload=json.dumps(event)
+        )
+        return json.load(reply["Payload"])
+
+    def tick(self):
+        """Do what the schedule does."""
+        target = self.aws("scheduler").get_schedule(Name=self.outputs["ScheduleName"])["Target"]
+        self.aws("stepfunctions").start_execution(
+            stateMachineArn=target["Arn"], input=target["Input"]
+        )
+
+    def stop_schedule(self):
+        scheduler, name = self.aws("scheduler"), self.outputs["ScheduleName"]
+        schedule = scheduler.get_schedule(Name=name)
+        kept = {
+            key: schedule[key] for key in ("ScheduleExpression", "FlexibleTimeWindow", "Target")
+        }
+        scheduler.update_schedule(Name=name, State="DISABLED", **kept)
+
+    @contextmanager
+    def queue_unread(self):
+        """Messages wait in the queue until the block ends."""
+        functions = self.aws("lambda")
+        listed = functions.list_event_source_mappings(FunctionName=self.outputs["IngestFunction"])
+        [mapping] = listed["EventSourceMappings"]
+        functions.update_event_source_mapping(UUID=mapping["UUID"], Enabled=False)
+        try:
+            yield
+        finally:
+            functions.update_event_source_mapping(UUID=mapping["UUID"], Enabled=True)
+
+    @contextmanager
+    def first_receive(self, message):
+        """Yield ingest's reply to a message. After the block, the queue delivers it again.
+
+        We poll in Lambda's place, because only the receiver can cut the visibility timeout short.
+        """
+        sqs, queue = self.aws("sqs"), {"QueueUrl": self.environment.queue_url}
+        with self.queue_unread():
+            self.send([message])
+            [received] = sqs.receive_message(**queue, MaxNumberOfMessages=10)["Messages"]
+            handle = received["ReceiptHandle"]
+            record = {"messageId": "first", "receiptHandle": handle, "body": received["Body"]}
+            yield self.invoke("Ingest", {"Records": [record]})
+            sqs.change_message_visibility(**queue, ReceiptHandle=handle, VisibilityTimeout=0)
+
+    def needs(self):
+        """The permissions that each caller has needed so far."""
+        account, needs = Account(self.outputs), defaultdict(set)
+        for caller, *call in tap.recorded(self.folder):
+            needs[caller].update(account.needs(*call))
+        return needs
+
+    def grants(self, caller):
+        """What the template gave a function's role, or what the docs give the operator."""
+        if caller == OPERATOR:
+            [policy] = code_blocks("security.md", "The operator's policy", "json")
+            account = Account(self.outputs)
+            where = {"Region": account.region, "Account": account.id}
+            filled = Template(policy).substitute(self.outputs, Stack=self.environment.name, **where)
+            return grants(json.loads(filled))
+        iam, role = self.aws("iam"), {"RoleName": self._roles[caller]}
+        [name] = iam.list_role_policies(**role)["PolicyNames"]
+        return grants(iam.get_role_policy(**role, PolicyName=name)["PolicyDocument"])
+
+
+def listing_key(lane, sku, marketplace="US"):
+    return WorkKey(lane.id, Kind.LISTING, find_marketplace(marketplace).id, sku)

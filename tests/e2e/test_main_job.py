@@ -1,0 +1,81 @@
+"""From the queue to the table and the bus, through the real functions and state machine."""
+
+import json
+
+import pytest
+
+from spapi_inbox.cli.demo import tell
+from spapi_inbox.local.demo import Demo
+from spapi_inbox.local.observer import notification_id, wait_for
+from spapi_inbox.store.subscriptions import Subscription
+from tests.amazon_models import models_folder
+
+pytestmark = pytest.mark.xdist_group("e2e")
+
+
+def test_amazons_example_becomes_a_stored_listing_by_a_batched_read_with_no_schedule(stack):
+    schema = models_folder() / "schemas/notifications/ListingsItemStatusChangeNotification.json"
+    [example] = json.loads(schema.read_text())["examples"]
+    seller, sku = example["Payload"]["SellerId"], example["Payload"]["Sku"]
+    id = example["NotificationMetadata"]["SubscriptionId"]
+    lane = stack.add_lane(seller)
+    stack.services.subscriptions.put(Subscription(id, lane.id, example["NotificationType"], "1.0"))
+    stack.amazon.seed_catalogue(seller, "US", [sku])
+
+    stack.send([example])
+
+    assert stack.clean(sku, seller).state == "present"
+    assert not stack.differences(stack.amazon, seller, "US")
+    assert stack.amazon.count("searchListingsItems", seller=seller) == 1
+    assert stack.amazon.count("getListingsItem", seller=seller) == 0
+
+
+def test_junk_reaches_the_dlq_after_five_receives_and_its_batch_mates_are_accepted(stack):
+    stack.add_lane("A1JUNK")
+    listings = [stack.amazon.create("A1JUNK", "US", sku) for sku in ("BEFORE", "AFTER")]
+    before, after = map(stack.amazon.notification, listings)
+    sqs, dlq = stack.aws("sqs"), {"QueueUrl": stack.environment.dlq_url}
+
+    with stack.queue_unread():
+        stack.send([before, '{"hello": "world"}', after])
+
+    [dead] = wait_for("the DLQ", lambda: sqs.receive_message(**dlq).get("Messages"))
+    sqs.delete_message(**dlq, ReceiptHandle=dead["ReceiptHandle"])
+    assert dead["Body"] == '{"hello": "world"}'
+    refusals = stack.logged("Ingest", message="Rejected", message_id=dead["MessageId"])
+    assert len(refusals) == 5
+    assert all("notificationType" in line["reason"] for line in refusals)
+    for message in (before, after):
+        [line] = stack.logged("Ingest", notification_id=notification_id(message))
+        assert (line["message"], line["request_id"]) == ("Accepted", refusals[0]["request_id"])
+
+
+def test_a_change_reaches_a_users_rule_if_it_matches(stack):
+    take = stack.listen("off-sale", {"seller_id": ["A1BUS"], "changes": ["stopped_being_buyable"]})
+    stack.add_lane("A1BUS")
+    stack.send([stack.amazon.notification(stack.amazon.create("A1BUS", "US", "MUG"))])
+    stack.clean("MUG", "A1BUS")
+
+    stack.send([stack.amazon.notification(stack.amazon.edit("A1BUS", "US", "MUG", buyable=False))])
+
+    [event] = wait_for("the event", take)
+    assert (event.sku, event.revision) == ("MUG", stack.clean("MUG", "A1BUS").revision)
+    assert (event.before.buyable, event.after.buyable) == (True, False)
+
+
+def test_the_demos_story_is_true(stack, capsys):
+    tell(Demo(stack, stack.amazon))
+
+    stack.take(stack.environment.dlq_url)
+    story = capsys.readouterr().out
+    for line in (
+        "Notification accepted. Stored: not buyable.",
+        "On the bus: Listing Changed (stopped_being_buyable",
+        "Recognised as a duplicate: 1 inbox row, 0 new reads",
+        "Late notification accepted, and Amazon read again. Stored: buyable.",
+        "quantity 7 was superseded. The next was saved: quantity 3.",
+        "1 message in the DLQ after 5 receives.",
+        "A sweep found 1 unannounced change. The price went from 19.99 to 24.99.",
+        "Check passed.",
+    ):
+        assert line in story

@@ -1,0 +1,120 @@
+"""Least privilege, both ways. The `stack` fixture also checks the calls of every other test."""
+
+import json
+import random
+
+import pytest
+
+from spapi_inbox.local.observer import notification_id, wait_for
+from spapi_inbox.local.simulator import Issue
+from spapi_inbox.store.bodies import MAX_INLINE_BYTES
+from spapi_inbox.store.table import encode
+from tests.e2e.deployed import FUNCTIONS, OPERATOR
+from tests.e2e.permissions import BY_LAMBDA, Grant, denied, unneeded_writes
+
+pytestmark = pytest.mark.xdist_group("e2e")
+
+SELLER = "A1RARE"
+OVERSIZED = random.Random(0).randbytes(2 * MAX_INLINE_BYTES // 3 * 2).hex()
+
+
+@pytest.fixture(scope="module")
+def needs(deployed):
+    """What each caller has needed, once it has been down every path that writes."""
+    store_oversized_bodies(deployed)
+    start_lanes_that_wait(deployed)
+    publish_again(deployed)
+    redrive_dead_letters(deployed)
+    remove_a_seller_and_add_it_again(deployed)
+    return deployed.needs()
+
+
+def store_oversized_bodies(stack):
+    """A hold and its release, an inbox row, a listing, and a change to that listing."""
+    amazon = stack.amazon
+    token = amazon.add_seller(SELLER, ["US"])
+    listing = amazon.create(SELLER, "US", "HUGE", issues=[Issue(message=OVERSIZED)])
+
+    def send(listing):
+        message = amazon.notification(listing, channel="sqs")
+        message["Payload"]["Padding"] = OVERSIZED
+        stack.send([message])
+
+    send(listing)
+    wait_for("the hold", lambda: list(stack.services.holds.all(SELLER)))
+    stack.cli("sellers", "add", SELLER, "--marketplaces", "US", input=token)
+    stack.cli("holds", "release", "--seller", SELLER, "--yes")
+    stored = stack.clean("HUGE", SELLER)
+    send(amazon.edit(SELLER, "US", "HUGE", issues=[]))
+    wait_for("the change", lambda: list(stack.inbox.history(stored)))
+    for command in ("listings history HUGE", "listings refresh --yes", "inbox reprocess --yes"):
+        stack.cli(*command.split(), "--seller", SELLER)
+
+
+def start_lanes_that_wait(stack):
+    """The schedule starts a waiting lane, and so does a worker that lets go."""
+    turns, lane = stack.services.turns, stack.add_lane("A1WAITING").id
+
+    def line_is_empty():
+        return not list(stack.services.table.query("turns"))
+
+    wait_for("idle lanes", line_is_empty)
+    turns.join(lane, urgent=True)
+    stack.invoke("Schedule", {})
+    wait_for("the schedule's worker", line_is_empty)
+    turns.give(f"{SELLER}/na", "by-hand")
+    turns.join(lane, urgent=True)
+    state = json.dumps({"lane": f"{SELLER}/na", "turn": "by-hand"})
+    stack.aws("stepfunctions").start_execution(
+        stateMachineArn=stack.environment.state_machine_arn, input=state
+    )
+    wait_for("the worker's worker", line_is_empty)
+
+
+def publish_again(stack):
+    """Publish keeps a record that it can't read. The operator drops it, and resends a good one."""
+    stack.invoke("Publish", {"Records": [{"dynamodb": {"NewImage": {"announce": {"S": "feed"}}}}]})
+    stack.cli("dlq", "drop", "--source", "unpublished", *stack.services.unpublished.names())
+
+    note = stack.amazon.message("ORDER_CHANGE", {"SellerId": SELLER, "Padding": OVERSIZED}, SELLER)
+    stack.send([note])
+    partition = f"inbox#{notification_id(note)}"
+    [row] = wait_for("the note", lambda: list(stack.services.table.query(partition)))
+    stack.services.unpublished.keep([{"dynamodb": {"NewImage": encode(row)}}])
+    stack.cli("dlq", "redrive", "--source", "unpublished", "--yes")
+    assert not list(stack.services.unpublished.names())
+
+
+def redrive_dead_letters(stack):
+    """Ingest puts a message off, and the operator empties both DLQs."""
+    stack.invoke("Ingest", {"Records": [{"messageId": "1", "receiptHandle": "1", "body": "junk"}]})
+    message = stack.amazon.notification(stack.amazon.create(SELLER, "US", "SMALL"))
+    for url in (stack.environment.dlq_url, stack.environment.rule_dlq_url):
+        stack.aws("sqs").send_message(QueueUrl=url, MessageBody=json.dumps(message))
+    stack.cli("health", exit_code=1)
+    stack.cli("dlq", "redrive", "--yes")
+    stack.clean("SMALL", SELLER)
+
+
+def remove_a_seller_and_add_it_again(stack):
+    token = stack.services.secrets.refresh_token(f"{SELLER}/na")
+    stack.cli("sellers", "remove", SELLER, "--yes")
+    stack.cli("sellers", "add", SELLER, "--marketplaces", "US", input=token)
+
+
+@pytest.mark.parametrize("caller", [*FUNCTIONS, OPERATOR])
+def test_a_policy_allows_every_call_and_no_write_that_nothing_needs(deployed, needs, caller):
+    granted = deployed.grants(caller)
+    ours = {each for each in granted if caller == OPERATOR or each.action not in BY_LAMBDA}
+    assert not denied(needs[caller], granted)
+    assert not unneeded_writes(needs[caller], ours)
+
+
+@pytest.mark.parametrize("caller", [*FUNCTIONS, OPERATOR])
+def test_the_check_notices_a_grant_too_few_and_a_grant_too_many(deployed, needs, caller):
+    granted = deployed.grants(caller)
+    fewer = {grant for grant in granted if grant.action != "dynamodb:GetItem"}
+    assert {need.action for need in denied(needs[caller], fewer)} == {"dynamodb:GetItem"}
+
+    elsewhere = Grant("s3:PutObject", f"arn:aws:s3:::{deployed.environment.bucket}/elsewhere/*")
+    assert elsewhere in unneeded_writes(needs[caller], granted | {elsewhere})
