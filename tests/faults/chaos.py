@@ -60,8 +60,15 @@ CHANCES = (
     }
 )
 # Faults that follow from others, or that a schedule puts in by itself.
-OTHERS = ("Lambda's deadline", "two workers on a lane", "false 404", "token revoked")
-KINDS = (*CHANCES, *OTHERS)
+OTHERS = (
+    "Lambda's deadline",
+    "two workers on a lane",
+    "false 404",
+    "token revoked",
+    "a listing that can't be read",
+)
+COMMANDS = ("operator refreshes", "operator starts a sweep", "operator pauses and resumes")
+KINDS = (*CHANCES, *OTHERS, *COMMANDS)
 
 
 class Killed(BaseException):

@@ -144,6 +144,8 @@ class Promises:
             self._marks[id][key] += 1
             once = self._marks[id][key] <= 1 + self.removed[id]
             self.require(once, ONCE_ONLY, id, "marked", key, "again")
+        if what.endswith("sweep"):
+            self.require("due_pk" in new, CONVERGENCE, "the next", what, "of", key, "is not set")
         if what != "listing":
             return
         if "read_at" in new and not marked and new["read_at"] > old.get("read_at", 0):
@@ -190,7 +192,7 @@ class Promises:
 
     # At the end.
 
-    def differences(self, keys):
+    def differences(self, keys, spared_sku=None):
         """The listings whose copy is not Amazon's newest version, or that still wait for a read."""
         found = []
         for key in keys:
@@ -207,6 +209,7 @@ class Promises:
             for place, row in self._cloud.aws.dynamodb.rows.items()
             if row.get("generation", 0) > row.get("applied_generation", 0)
             and place[0][len("work#") :].partition("/")[0] in sellers
+            and place[1].rpartition("#")[2] != spared_sku
         ]
 
     def check_events(self):

@@ -5,11 +5,13 @@ import random
 from functools import partial
 from unittest.mock import patch
 
+from spapi_inbox import Inbox
 from spapi_inbox.clock import DAY, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.publish.stream import publish
 from spapi_inbox.store import bodies
+from tests.faults.chaos import COMMANDS
 from tests.faults.cloud import Cloud
 from tests.faults.promises import CONVERGENCE, ISOLATION, NOTHING_LOST
 
@@ -19,6 +21,8 @@ US, CA, DE = (find_marketplace(country).id for country in ("US", "CA", "DE"))
 SKUS = {"PLAIN": {}, "A,B #1/é": {}, "HIDDEN": {"searchable": False}}
 SETTINGS = {"full_sweep_hours": 1, "recent_sweep_minutes": 60, "recheck_after_seconds": [45]}
 NEW_SECRET = {"applicationOAuthClientNewSecret": {"newClientSecret": "amzn1.oa2-cs.v1.next"}}
+MORE_THAN_A_PAGE = [f"SKU-{number}" for number in range(24)]
+POISONED = MAIN, US, "POISON"  # its reads fail until every other listing has converged
 LONGEST_LAG = 2 * MINUTE
 FALSE_404S_FOR = 9 * MINUTE  # two that are ten minutes apart are believed
 EDITS_DURING_READS = 4
@@ -35,6 +39,7 @@ class Schedule:
         self._amazon = self.cloud.amazon
         self._edits_during_reads = EDITS_DURING_READS
         self._false_404s = None
+        self._poison = None
 
     def play(self):
         """Raises Broken."""
@@ -62,11 +67,16 @@ class Schedule:
         """No more faults or changes. The operator only redrives and publishes what was kept."""
         cloud = self.cloud
         self.chaos.calm()
-        self._amazon.clear_faults()
         self._amazon.after_answer = None
+        if self._false_404s:
+            self._false_404s.clear()
         if OTHER in self._amazon.accounts.sellers and self._amazon.accounts.sellers[OTHER].revoked:
             self._converge(ISOLATION, [key for key in self.keys if key[0] != OTHER])
             self._amazon.reauthorize(OTHER)
+        if self._poison:
+            self._converge(CONVERGENCE, self.keys)
+            self._poison.clear()
+            self.keys.append(POISONED)
         self._converge(CONVERGENCE, self.keys)
         if dead := [message for message in cloud.dlq if not self.promises.is_junk(message.body)]:
             self.chaos.count("dead letter redriven")
@@ -87,24 +97,37 @@ class Schedule:
 
     def _converge(self, promise, keys):
         started, step = self.cloud.clock.now(), 5
-        while not self.cloud.idle or self.promises.differences(keys):
+        spared = POISONED[2] if POISONED not in self.keys else None
+        while not self.cloud.idle or self.promises.differences(keys, spared):
             if self.cloud.clock.now() - started > CONVERGE_WITHIN:
-                self.promises.require(False, promise, self.promises.differences(keys))
+                self.promises.require(False, promise, self.promises.differences(keys, spared))
             self.run(step)
             step = min(step * 2, 5 * MINUTE + 7)
 
     def _storm(self):
         rng, clock = self._rng, self.cloud.clock
         skus = ["PLAIN", *(sku for sku in SKUS if sku != "PLAIN" and rng.random() < 0.4)]
+        if rng.random() < 0.04:
+            skus += MORE_THAN_A_PAGE
         self.add_seller(MAIN, [US, CA] if rng.random() < 0.15 else [US], skus)
         if rng.random() < 0.2:
             self.add_seller(OTHER, [DE], ["PLAIN"])
             if rng.random() < 0.5:
                 clock.spawn(self._revoke, rng.uniform(0, 10))
+        if rng.random() < 0.1:
+            self.chaos.count("a listing that can't be read")
+            self._amazon.create(*POISONED)
+            self._poison = self._amazon.inject(rng.choice((400, 500)), sku=POISONED[2])
         self._amazon.after_answer = self._after_answer
         if rng.random() < 0.25:
             clock.spawn(self._begin_false_404s, rng.uniform(0, 10))
-        happenings = {self.change: 12, self.finish_feed: 1, self._noted: 1, self._unwelcome: 2}
+        happenings = {
+            self.change: 12,
+            self.finish_feed: 1,
+            self._noted: 1,
+            self._unwelcome: 2,
+            self._operate: 2,
+        }
         # A burst during the import or just after, and sometimes one when deletions fall due.
         bursts = [rng.choice((0, 6))] + [10 * MINUTE + rng.uniform(0, 70)] * (rng.random() < 0.15)
         for start in bursts:
@@ -145,6 +168,18 @@ class Schedule:
         message = self._amazon.finish_feed(seller, marketplace, issues={sku: Issue()})
         feed_id = message["payload"]["feedProcessingFinishedNotification"]["feedId"]
         self._send(message, "read", (seller, "", feed_id))
+
+    def _operate(self):
+        inbox, rng = Inbox(self.cloud.services), self._rng
+        self.chaos.count(what := rng.choice(COMMANDS))
+        if what == "operator refreshes":
+            inbox.refresh(seller_id=MAIN)
+        elif what == "operator starts a sweep":
+            inbox.start_sweep(MAIN)
+        else:
+            inbox.pause_seller(MAIN)
+            self.cloud.clock.sleep(rng.uniform(0, 5))
+            inbox.resume_seller(MAIN)
 
     def _noted(self):
         self._send(

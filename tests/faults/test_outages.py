@@ -49,4 +49,5 @@ def test_a_day_without_amazon_fails_no_work_and_costs_no_attempt(schedule, how):
     assert outage.hits > 100
     assert schedule.promises.differences(schedule.keys)
     assert cloud.dlq == []
+    outage.clear()
     schedule.settle()

@@ -102,3 +102,16 @@ def test_a_small_marketplace_that_is_really_emptied_converges_unaided():
     world.notify(*(world.amazon.delete(SELLER, "US", sku) for sku in skus))
     world.run(7 * HOUR)
     assert states(world, skus) == {State.DELETED: 3}
+
+
+@pytest.mark.parametrize(
+    ("failing", "within"),
+    [({"sku": "NEWEST"}, 15 * MINUTE), ({"operation": "searchListingsItems"}, 7 * HOUR)],
+)
+def test_another_call_that_always_fails_does_not_put_a_deletion_off_for_ever(failing, within):
+    world, (gone, _) = imported(2)
+    world.amazon.create(SELLER, "US", "NEWEST")
+    world.amazon.inject(500, **failing)
+    world.notify(world.amazon.delete(SELLER, "US", gone))
+    world.run(within)
+    assert world.document(gone).state is State.DELETED

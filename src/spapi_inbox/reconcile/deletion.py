@@ -1,5 +1,7 @@
 """When a 404 may be believed. Amazon's are sometimes false, singly and in waves."""
 
+from contextlib import suppress
+
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.clock import HOUR, MINUTE
 from spapi_inbox.reconcile.context import LaneContext
@@ -25,15 +27,18 @@ def delete_after(
         return sent_at + LOOK_AGAIN_IN_A_WAVE
     # A wave over a small catalogue stays under that limit, so Amazon must also show another
     # listing. If it shows none for hours, the seller has emptied the marketplace.
-    try:
-        believed = _shows_a_listing(context, key.marketplace_id)
-    except CallFailed:
-        return sent_at + SECOND_404_AFTER
-    if believed or sent_at >= missing_since + EMPTY_MARKETPLACE_AFTER:
+    if sent_at >= missing_since + EMPTY_MARKETPLACE_AFTER:
+        return None
+    if _shows_a_listing(context, key.marketplace_id):
         return None
     return sent_at + SECOND_404_AFTER
 
 
 def _shows_a_listing(context: LaneContext, marketplace_id: str) -> bool:
-    skus = list(context.listings.search(marketplace_id, pageSize=3).items)
-    return any(context.listings.get(marketplace_id, sku) is not None for sku in skus)
+    """A call that fails shows nothing: one unreadable listing must not hold up every deletion."""
+    with suppress(CallFailed):
+        for sku in context.listings.search(marketplace_id, pageSize=3).items:
+            with suppress(CallFailed):
+                if context.listings.get(marketplace_id, sku) is not None:
+                    return True
+    return False
