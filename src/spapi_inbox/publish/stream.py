@@ -37,6 +37,7 @@ def publish(services: Services, records: list[Record]) -> list[Record]:
 
     An outage raises instead, so that the stream delivers the whole batch again.
     """
+    services.table.check_format()  # records are rows, though they come from the stream
     entries: list[_Entry] = []
     unpublished = []
     for record in records:

@@ -172,6 +172,19 @@ class Table:
     def stamp_format(self) -> None:
         self.write(Write(FORMAT_KEY, {"format": schema.FORMAT}, condition=ABSENT))
 
+    def check_format(self) -> None:
+        """Refuse a table that a later release has migrated. It is read once for each process."""
+        if self._format_checked:
+            return
+        reply = self._client.get_item(TableName=self._name, **_key(FORMAT_KEY))
+        found = decode(reply.get("Item", {})).get("format", schema.FORMAT)
+        if found > schema.FORMAT:
+            raise Problem(
+                f"Table {self._name} has format {found}, and this release reads up to format "
+                f"{schema.FORMAT}. Upgrade spapi-inbox."
+            )
+        self._format_checked = True
+
     def _request(self, write: Write) -> tuple[str, dict[str, Any]]:
         expressions = {"UpdateExpression": write.update, "ConditionExpression": write.condition}
         request = {"TableName": self._name, **_expressions(expressions, write.values)}
@@ -211,19 +224,8 @@ class Table:
         self._clock.sleep(self._rng.uniform(0, FIRST_BACKOFF * 2 ** (attempt - 1)))
 
     def _call(self, operation: str, **request: Any) -> Any:
-        if not self._format_checked:
-            self._check_format()
+        self.check_format()
         return getattr(self._client, operation)(**request)
-
-    def _check_format(self) -> None:
-        reply = self._client.get_item(TableName=self._name, **_key(FORMAT_KEY))
-        found = decode(reply.get("Item", {})).get("format", schema.FORMAT)
-        if found > schema.FORMAT:
-            raise Problem(
-                f"Table {self._name} has format {found}, and this release reads up to format "
-                f"{schema.FORMAT}. Upgrade spapi-inbox."
-            )
-        self._format_checked = True
 
 
 def listed_as(name: str, order: str) -> Row:

@@ -1,0 +1,129 @@
+"""The current format has a sample of every kind of row, and a newer format is refused."""
+
+import ast
+import inspect
+import pkgutil
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from spapi_inbox import schedule, store
+from spapi_inbox.errors import Problem
+from spapi_inbox.publish.stream import publish
+from spapi_inbox.reconcile.worker import reconcile
+from spapi_inbox.store import schema
+from spapi_inbox.work import Kind
+from tests.format.sample import eventful_world, restore
+from tests.world import SELLER
+
+ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
+NEWER = schema.FORMAT + 1
+REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
+
+
+def first_part(key):
+    return key.partition("#")[0]
+
+
+def kinds(rows):
+    """A partition's name and, where one holds several kinds, the sort key's."""
+    return {(first_part(pk), first_part(sk) * pk.startswith(("work", "result"))) for pk, sk in rows}
+
+
+def partitions_in_the_code():
+    """How the first argument of each `Key(...)` in the store begins."""
+
+    def start(node, module):
+        match node:
+            case ast.Constant(text):
+                return text
+            case ast.JoinedStr([first, *_]) | ast.FormattedValue(first):
+                return start(first, module)
+            case ast.Name(name):
+                return getattr(module, name, None) or module.partitions("lane")[0]
+        raise AssertionError(f"{module.__name__} builds a key from {ast.unparse(node)}")
+
+    for found in pkgutil.iter_modules(store.__path__, f"{store.__name__}."):
+        module = import_module(found.name)
+        for node in ast.walk(ast.parse(inspect.getsource(module))):
+            match node:
+                case ast.Call(ast.Name("Key"), [partition, *_]):
+                    yield first_part(start(partition, module))
+
+
+@pytest.fixture
+def world():
+    return restore(schema.FORMAT)[0]
+
+
+def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
+    sampled = kinds(world.aws.dynamodb.rows)
+    section = ARCHITECTURE.read_text().partition(f"## Table format {schema.FORMAT}")[2]
+    documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
+    assert {name for name, _ in sampled} == set(partitions_in_the_code()) == set(documented)
+    assert {kind for name, kind in sampled if name == "work"} == set(Kind)
+    assert sampled == kinds(eventful_world()[0].aws.dynamodb.rows)
+
+
+@pytest.mark.parametrize("attribute", ["body", "body_object"])
+def test_the_sample_has_each_kind_of_body_in_a_row_and_in_the_bucket(world, attribute):
+    found = {first_part(pk) for (pk, _), row in world.aws.dynamodb.rows.items() if attribute in row}
+    assert found == {"inbox", "hold", "listing", "history", "results"}
+
+
+@pytest.fixture
+def newer(world):
+    """Afterwards, checks that nothing was written or published."""
+    rows = world.aws.dynamodb.rows
+    rows["format", "-"] |= {"format": NEWER}
+    world.deploy()
+    before = dict(rows)
+    yield world
+    assert (rows, world.aws.events.entries) == (before, [])
+
+
+def test_ingest_acknowledges_nothing_and_logs_why(newer, caplog):
+    newer.amazon.add_seller(SELLER)
+    message = newer.amazon.notification(newer.amazon.create(SELLER, "US", "NEW"))
+    assert len(newer.deliver(message)) == 1
+    assert REFUSAL in caplog.text
+
+
+def kept_records(services):
+    return services.unpublished.records(next(services.unpublished.names()))
+
+
+FUNCTIONS = {
+    "reconcile": lambda services: reconcile(services, f"{SELLER}/na", "turn", 60),
+    "schedule": schedule.tick,
+    "publish": lambda services: publish(services, kept_records(services)),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_other_functions_fail_with_the_cause_each_time(newer, name):
+    for _ in range(2):
+        with pytest.raises(Problem, match=REFUSAL):
+            FUNCTIONS[name](newer.functions[name])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "health",
+        "sellers list",
+        f"sellers pause {SELLER}",
+        "listings list",
+        "listings refresh --failed --yes",
+        "sweep start",
+        "inbox list",
+        "holds list",
+    ],
+)
+def test_a_command_says_so_in_one_line(newer, cli, command):
+    result = cli(*command.split())
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert REFUSAL in result.stderr
+    assert result.stderr.count("\n") == 1
