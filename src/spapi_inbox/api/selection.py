@@ -11,7 +11,7 @@ from typing import TypedDict
 
 from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
-from spapi_inbox.listing import is_sku
+from spapi_inbox.listing import Document, is_sku
 from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.sellers.registry import lanes_of
 from spapi_inbox.store.listings import Group
@@ -22,7 +22,8 @@ from spapi_inbox.work import Kind, State, Work, WorkKey
 
 SEVERITIES = ("ERROR", "WARNING", "INFO")
 BATCH = 100  # rows in one BatchGetItem
-ROWS_PER_QUERY = 500
+BATCHES_AT_ONCE = 5
+ROWS_PER_QUERY = 1000
 # A first page looks no further than this, however few rows match.
 PAGE_MAX_ROWS = 2000
 PAGE_MAX_QUERIES = 256
@@ -156,14 +157,22 @@ class Selection:
 
     def _with_documents(self, works: Iterable[Work]) -> Iterator[Listing]:
         """Lists lag, and a document may be newer than its work row, so it has the last word."""
-        for chunk in chunks(works, BATCH):
-            documents = self._services.listings.documents(work.key for work in chunk)
-            for work in chunk:
-                found = Listing.of(work, documents.get(work.key))
-                erased = work.state is not None and found.state is None
-                stale = found.buyable and self._filters.get("not_buyable")
-                if not erased and not stale and self._state in (None, found.state):
-                    yield found
+        for work, document in self._documents(works):
+            found = Listing.of(work, document)
+            erased = work.state is not None and found.state is None
+            stale = found.buyable and self._filters.get("not_buyable")
+            if not erased and not stale and self._state in (None, found.state):
+                yield found
+
+    def _documents(self, works: Iterable[Work]) -> Iterator[tuple[Work, Document | None]]:
+        """The first batch alone, as most callers want no more, and then several at once."""
+        store, batches, count = self._services.listings, chunks(works, BATCH), 1
+        while some := list(islice(batches, count)):
+            keys = [[work.key for work in batch] for batch in some]
+            for batch, rows in zip(some, self._services.pool.map(store.rows, keys), strict=True):
+                for work in batch:
+                    yield work, store.document(rows[work.key]) if work.key in rows else None
+            count = BATCHES_AT_ONCE
 
 
 def _choice(name: str, value: str | None, choices: Iterable[str]) -> str | None:

@@ -63,8 +63,11 @@ class Listings:
         return Write(key, update=update, values=values)
 
     def documents(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Document]:
-        documents = map(self.document, self._table.get_many(map(_row_key, keys)).values())
-        return {document.key: document for document in documents}
+        return {key: self.document(row) for key, row in self.rows(keys).items()}
+
+    def rows(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Row]:
+        """Documents as they are stored: compressed, so that many fit in memory."""
+        return {_work_key(row): row for row in self._table.get_many(map(_row_key, keys)).values()}
 
     def document(self, row: Row) -> Document:
         return Document(
