@@ -95,10 +95,20 @@ def _prune(tree: Path) -> None:
         for service in models.iterdir():
             if service.is_dir() and service.name not in SERVICES:
                 shutil.rmtree(service)
+    _prune_endpoints(tree / "botocore" / "data" / "endpoints.json")
     # Scripts name the interpreter that installed them, and RECORD holds their hashes.
     shutil.rmtree(tree / "bin", ignore_errors=True)
     for record in tree.glob("*.dist-info/RECORD"):
         record.unlink()
+
+
+def _prune_endpoints(file: Path) -> None:
+    """Every cold start parses this list of all services' hosts, which is over a megabyte."""
+    endpoints = json.loads(file.read_bytes())
+    used = {*SERVICES, "states"}  # as Step Functions is called here
+    for partition in endpoints["partitions"]:
+        partition["services"] = {k: v for k, v in partition["services"].items() if k in used}
+    file.write_text(json.dumps(endpoints))
 
 
 def _pack(tree: Path, archive: Path, compiler: str | None) -> None:

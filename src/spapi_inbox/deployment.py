@@ -1,14 +1,17 @@
 """Finding a deployment by its stack's name, with the caller's own AWS credentials."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from spapi_inbox.environment import Environment
 from spapi_inbox.errors import Problem
 from spapi_inbox.wiring import AWS_CONFIG, AwsClients, Services, aws_clients
+
+if TYPE_CHECKING:
+    import boto3
 
 # A person can wait longer than a function can, and may be far from the region.
 OPERATOR_CONFIG = AWS_CONFIG.merge(Config(connect_timeout=5, read_timeout=30))
@@ -21,8 +24,8 @@ class Deployment:
     services: Services  # wired as the functions are, with the settings that were deployed
 
 
-def operator_clients(session: boto3.Session | None = None) -> AwsClients:
-    return aws_clients(session or boto3.Session(), OPERATOR_CONFIG)
+def operator_clients(session: "boto3.Session | None" = None) -> AwsClients:
+    return aws_clients(session, OPERATOR_CONFIG)
 
 
 def find_deployment(stack: str, aws: AwsClients | None = None) -> Deployment:

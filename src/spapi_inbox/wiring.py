@@ -9,7 +9,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self
 
-import boto3
+import botocore.session
 from botocore.config import Config
 
 from spapi_inbox.amazon.client import Client
@@ -52,15 +52,19 @@ AWS_CONFIG = Config(
 AwsClients = Callable[[str], Any]  # by service name
 
 
-def aws_clients(session: Any, config: Config = AWS_CONFIG) -> AwsClients:
-    """Each client is built on first use, and only once: sessions are not thread-safe."""
+def aws_clients(session: Any = None, config: Config = AWS_CONFIG) -> AwsClients:
+    """Each client is built on first use, and only once: sessions are not thread-safe.
+
+    `session` is a boto3 one. Ours is botocore's, which has the same clients and imports faster.
+    """
+    build = session.client if session else botocore.session.Session().create_client
     clients: dict[str, Any] = {}
     lock = threading.Lock()
 
     def client(service: str) -> Any:
         with lock:
             if service not in clients:
-                clients[service] = session.client(service, config=config)
+                clients[service] = build(service, config=config)
             return clients[service]
 
     return client
@@ -111,7 +115,7 @@ class Services:
 
     @classmethod
     def in_lambda(cls) -> Self:
-        return cls(Environment.read(os.environ), aws_clients(boto3.Session()))
+        return cls(Environment.read(os.environ), aws_clients())
 
     def mark(self, lane: Lane, marks: Iterable[Mark]) -> None:
         """Mark keys, each on its own. Ingest marks inside its transaction instead."""
