@@ -30,9 +30,11 @@ def main() -> None:
         parser.error("The benchmarks read /proc, so they need Linux.")
 
     names = [name for name in BENCHMARKS if name in (options.only or BENCHMARKS)]
-    results = page.saved() if options.saved else run(names)
-    if options.write_docs:
-        page.write(page.saved() | results)
+    results = {}
+    for name, figures in page.saved().items() if options.saved else run(names):
+        results[name] = figures
+        if options.write_docs:
+            page.write(page.saved() | results)
     if options.json:
         print(json.dumps(results))
     else:

@@ -9,7 +9,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from benchmarks.baseline import recipe
+from benchmarks.baseline import read, recipe, record
 from benchmarks.conditions import AMAZON_LATENCY, AWS_LATENCY, SEED, queue_event
 from benchmarks.metering import MeteredDynamoDB, Processors, Threads, Usage
 from benchmarks.prices import Item, express_gb_seconds
@@ -188,8 +188,8 @@ class BaselineAccount(Account):
         super().__init__(megabytes, cpu_per_call)
         dynamodb = self.aws.clients("baseline")("dynamodb")
         pool = Threads(self.clock, self.processors, recipe.THREADS)
-        self._ingest = recipe.Ingest(dynamodb, self.clock.now)
-        self._reconcile = recipe.Reconcile(
+        self._ingest = record.Ingest(dynamodb, self.clock.now)
+        self._reconcile = read.Reconcile(
             dynamodb, self._get, pool, self.clock.now, self.clock.sleep
         )
         self._logins: dict[str, Any] = {}

@@ -1,5 +1,7 @@
 """What every workload holds fixed, for spapi-inbox and the baseline alike."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 SEED = 8
@@ -20,3 +22,9 @@ def queue_event(bodies: list[str]) -> dict[str, Any]:
         for number, body in enumerate(bodies)
     ]
     return {"Records": records}
+
+
+def peak_megabytes(process: int | str = "self") -> float:
+    """Unlike getrusage, this leaves out the process's parent. Zero once the process has ended."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(peak[1]) / 1024 if peak else 0

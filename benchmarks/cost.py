@@ -19,9 +19,10 @@ from benchmarks.conditions import BASELINE, BATCH, PRODUCT, SEED, Figures, queue
 from benchmarks.prices import MILLION, Item
 from spapi_inbox.amazon.listings import GET, SEARCH
 from spapi_inbox.clock import DAY, HOUR, MINUTE, Clock
-from spapi_inbox.local.emulator import child_variables, emulator
+from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
 from spapi_inbox.local.stack import client
+from spapi_inbox.local.toolkit import cdk_variables
 from spapi_inbox.project import ROOT
 from spapi_inbox.store.table import ABSENT, Key, Table, Write, chunks
 from spapi_inbox.telemetry import UNITS
@@ -154,7 +155,7 @@ def _template() -> Any:
         context = json.loads((ROOT / "cdk.json").read_bytes())["context"]
         context["settings"] = settings.model_dump_json(exclude_defaults=True)
         cdk = {"CDK_OUTDIR": folder, "CDK_CONTEXT_JSON": json.dumps(context)}
-        variables = child_variables(cdk | {"CDK_VALIDATION": "false"})
+        variables = cdk_variables(Path(folder), cdk)
         subprocess.run([sys.executable, ROOT / "app.py"], env=variables, check=True)
         return json.loads(Path(folder, f"{settings.stack_name}.template.json").read_bytes())
 

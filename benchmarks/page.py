@@ -54,6 +54,8 @@ def _blocks(results: Figures) -> dict[str, str]:
         blocks |= {"cost": _cost(results["cost"]), "units": _units(results["cost"])}
     if results.keys() >= {"drain", "ingest"}:
         blocks["cpu"] = _cpu(results)
+    if "large" in results:
+        blocks["large"] = _large(results["large"])
     if "scaling" in results:
         blocks["scaling"] = _scaling(results["scaling"])
     runs = sorted({f"{run['date']} on {run['machine']}" for run in results.values()})
@@ -99,6 +101,26 @@ def _cpu(results: Figures) -> str:
         row("ingest", ingest, ingest[PRODUCT]["cpu_each"], "notification"),
     ]
     return _table(("Function", "Size", "CPU time here", "Most for one instance"), rows)
+
+
+def _large(run: Figures) -> str:
+    rows = [
+        (f"`{name}`", f"{it['seconds']:.2f}", f"{it['cpu']:.2f}", it["calls"], f"{it['rows']:,}")
+        for name, it in run["pages"].items()
+    ]
+    commands = {"health": run["health"]} | {
+        f"listings export --format {name}": it for name, it in run["export"].items()
+    }
+    whole = [
+        (f"`{name}`", f"{it['seconds']:.2f}", f"{it['cpu']:.2f}", f"{it['megabytes']:.0f} MB")
+        for name, it in commands.items()
+    ]
+    return "\n".join(
+        (
+            _table(("Call", "Seconds", "Our CPU seconds", "DynamoDB calls", "Rows read"), rows),
+            _table(("Whole command", "Seconds", "Our CPU seconds", "Peak memory"), whole),
+        )
+    )
 
 
 def _scaling(run: Figures) -> str:

@@ -4,12 +4,11 @@ import json
 import os
 import time
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from botocore.client import BaseClient
 
-from benchmarks.conditions import AWS_LATENCY
+from benchmarks.conditions import AWS_LATENCY, peak_megabytes
 
 _side, _function, _module = os.environ["PROBE"].split()
 _notes = os.open(os.environ["PROBE_FILE"], os.O_WRONLY | os.O_APPEND)
@@ -46,10 +45,5 @@ def handler(event: dict[str, Any], context: Any) -> Any:
             seconds=time.perf_counter() - start,
             cpu=time.process_time() - cpu,
             dynamodb_calls=_services_called.count("dynamodb"),
-            megabytes=_peak_megabytes(),
+            megabytes=peak_megabytes(),
         )
-
-
-def _peak_megabytes() -> float:
-    """Unlike getrusage, this leaves out the process that started ours."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

@@ -48,6 +48,7 @@ class Rig:
     def __init__(
         self, variables: dict[str, str], amazon: dict[str, Simulator], url: str, notes: Path
     ) -> None:
+        self.variables = variables
         self.amazon = amazon
         self.aws = cache(partial(client, variables))
         self.services = local_services(variables)

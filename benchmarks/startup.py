@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -20,29 +21,40 @@ from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
 from spapi_inbox.local.simulator import Simulator
 
-RUNS = 9
-PACKAGES = {PRODUCT: "functions", BASELINE: "baseline"}
+RUNS = 7
+# The product builds a client when it is first needed, which must not hide its cost.
+STARTS = {
+    (PRODUCT, "ingest"): "import functions.ingest as it; it.services.aws('stepfunctions')",
+    (BASELINE, "ingest"): "import baseline.ingest",
+    (PRODUCT, "reconcile"): "import functions.reconcile as it; it.services.aws('secretsmanager')",
+    (BASELINE, "reconcile"): "import baseline.reconcile",
+}
 
 
 def cold_start() -> Figures:
-    """A new interpreter that sees only the bundle, until its handler is ready to be called."""
+    """CPU time of a new interpreter that sees only the bundle, until it could make its calls."""
     bundles = {PRODUCT: build_bundle(Target.HOST).path, BASELINE: baseline_bundle()}
     required = {each.name: "unused" for each in fields(Environment) if each.default is MISSING}
     environment = Environment(**required | {"settings": default_settings().model_dump_json()})
-    figures: Figures = {}
     with TemporaryDirectory() as folder, emulator(Path(folder)) as aws:
         for side, bundle in bundles.items():
-            root = Path(folder, side)
             with ZipFile(bundle) as zipped:
-                zipped.extractall(root)
+                zipped.extractall(Path(folder, side))
+
+        def start(side: str, function: str) -> float:
+            root = Path(folder, side)
             variables = aws | environment.variables()
             variables |= {"LAMBDA_TASK_ROOT": str(root), "PYTHONPATH": str(root)}
-            figures[side] = {"zip_megabytes": bundle.stat().st_size / 1e6}
-            for function in ("ingest", "reconcile"):
-                # Lambda's folder is read-only (-B), and an instance is never shut down tidily.
-                code = f"import os, {PACKAGES[side]}.{function}; os._exit(0)"
-                command = [sys.executable, "-S", "-B", "-P", "-c", code]
-                figures[side][function] = _seconds(command, variables, root)
+            # Lambda's folder is read-only (-B), and an instance is never shut down tidily.
+            code = f"import os; {STARTS[side, function]}; os._exit(0)"
+            before = _children_cpu()
+            _run([sys.executable, "-S", "-B", "-P", "-c", code], variables, root)
+            return _children_cpu() - before
+
+        rounds = [{each: start(*each) for each in STARTS} for _ in range(RUNS)]
+    figures = {side: {"zip_megabytes": path.stat().st_size / 1e6} for side, path in bundles.items()}
+    for side, function in STARTS:
+        figures[side][function] = median(each[side, function] for each in rounds)
     return figures
 
 
@@ -51,19 +63,22 @@ def commands() -> Figures:
     amazon.add_seller("A1SELLER")
     notification = amazon.notification(amazon.create("A1SELLER", "US", "SKU-1"))
     program = Path(sys.executable).with_name("spapi-inbox")
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has bytecode
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "one.json").write_text(json.dumps(notification))
         return {
-            "help": _seconds([program, "--help"], dict(os.environ), folder),
-            "explain": _seconds([program, "explain", "one.json"], dict(os.environ), folder),
+            name: median(_run([program, *words], variables, folder) for _ in range(RUNS))
+            for name, words in (("help", ["--help"]), ("explain", ["explain", "one.json"]))
         }
 
 
-def _seconds(command: Sequence[str | Path], variables: dict[str, str], folder: Path) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        subprocess.run(command, env=variables, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - start
+def _run(command: Sequence[str | Path], variables: dict[str, str], folder: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, env=variables, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
 
-    return median(once() for _ in range(RUNS))
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

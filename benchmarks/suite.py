@@ -4,9 +4,12 @@ import os
 import platform
 import re
 import sys
-from concurrent.futures import Future, ProcessPoolExecutor
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from datetime import UTC, datetime
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
     "drain-5000": ("throughput", "drain", 5_000),
     "sweep": ("freshness", "during_sweep"),
     "storm": ("freshness", "during_storm"),
+    "large": ("large", "large"),
     "freshness": ("freshness", "freshness"),
     "backlog": ("cost", "backlog"),
     "cost": ("cost", "cost"),
@@ -30,21 +34,25 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
 BY_CPU_TIME = ("backlog", "cost", "scaling")
 
 
-def run(names: list[str]) -> Figures:
-    """Each has a process of its own, and one that fails does not cost the others' figures."""
-    runs: dict[str, Future[Figures]] = {}
-    with (
-        ProcessPoolExecutor(1, max_tasks_per_child=1) as real_time,
-        ProcessPoolExecutor(1, max_tasks_per_child=1) as beside,
-    ):
-        for name in names:
-            runs[name] = (beside if name in BY_CPU_TIME else real_time).submit(_measure, name)
-            if name not in (*BY_CPU_TIME, "freshness"):
-                runs[name].exception()
-    for name, outcome in runs.items():
-        if error := outcome.exception():
-            print(f"{name}: {error.__cause__ or error}", file=sys.stderr)
-    return {name: outcome.result() for name, outcome in runs.items() if not outcome.exception()}
+def run(names: list[str]) -> Iterator[tuple[str, Figures]]:
+    """The figures as they come. Each has a process of its own, so a failure costs no others."""
+    together = [name for name in names if name in (*BY_CPU_TIME, "freshness")]
+    for group in [*([name] for name in names if name not in together), together]:
+        with ThreadPoolExecutor(max(len(group), 1)) as threads:
+            runs = {threads.submit(_in_a_process, name): name for name in group}
+            for outcome in as_completed(runs):
+                if error := outcome.exception():
+                    print(f"{runs[outcome]}: {error.__cause__ or error}", file=sys.stderr)
+                else:
+                    yield runs[outcome], outcome.result()
+
+
+def _in_a_process(name: str) -> Figures:
+    start = time.monotonic()
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        figures = process.submit(_measure, name).result()
+    print(f"Finished {name} in {time.monotonic() - start:.0f} s.", file=sys.stderr)
+    return figures
 
 
 def _measure(name: str) -> Figures:

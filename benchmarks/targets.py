@@ -104,6 +104,18 @@ def _commands(run: Figures) -> Iterator[Target]:
         yield Target(measure, "0.3 s", f"{run[name]:.2f} s", "", met=run[name] <= 0.3)
 
 
+def _large(run: Figures) -> Iterator[Target]:
+    size = f"{run['rows']:,} listings"
+    slowest = max(page["seconds"] for page in run["pages"].values())
+    for measure, seconds in (
+        (f"`health` with {size} and as many inbox rows", run["health"]["seconds"]),
+        ("The slowest console page, with the same", slowest),
+    ):
+        yield Target(measure, "1 s", f"{seconds:.2f} s", "", met=seconds <= 1)
+    peak = max(export["megabytes"] for export in run["export"].values())
+    yield Target(f"Peak memory of an export of {size}", "200 MB", f"{peak:.0f} MB", "", peak < 200)
+
+
 def _memory(results: Figures) -> Iterator[Target]:
     """The highest in any run on the emulator."""
     uses = [item for run in results.values() for item in run.get("memory", {}).items()]
@@ -128,4 +140,5 @@ _ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
     "cold-start": _cold_start,
     "cost": _cost,
     "commands": _commands,
+    "large": _large,
 }

@@ -6,7 +6,8 @@ from typing import Any
 import boto3
 from aws_lambda_powertools import Tracer
 
-from .recipe import Ingest, Json
+from .recipe import Json
+from .record import Ingest
 
 tracer = Tracer(service="baseline")
 ingest = Ingest(boto3.client("dynamodb"), time.time)

@@ -11,7 +11,8 @@ import boto3
 import urllib3
 from aws_lambda_powertools import Tracer
 
-from .recipe import THREADS, Json, Reconcile
+from .read import Reconcile
+from .recipe import THREADS, Json
 
 TOKEN_REUSE = 1800  # seconds: half of an access token's life
 

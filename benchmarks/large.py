@@ -1,0 +1,157 @@
+"""`health`, the console and exports with 100,000 listings and as many inbox rows. Real time."""
+
+import gc
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+from benchmarks.conditions import DOCUMENT_BYTES, PRODUCT, SEED, Figures, peak_megabytes
+from benchmarks.rig import US, Rig, rig
+from spapi_inbox import health, listing
+from spapi_inbox.clock import DAY
+from spapi_inbox.console.server import create_app
+from spapi_inbox.lane import Lane
+from spapi_inbox.local.emulator import child_variables
+from spapi_inbox.local.simulator import Issue
+from spapi_inbox.notifications.parse import Notification, parse
+from spapi_inbox.store.table import Write, chunks
+from spapi_inbox.store.work import WorkStore
+from spapi_inbox.work import Kind, State, Work, WorkKey
+
+SELLER = "A1SELLER"
+ROWS = 100_000
+NOT_BUYABLE = 0.05  # the share of listings
+PROGRAM = Path(sys.executable).with_name("spapi-inbox")
+
+
+def large(rows: int = ROWS) -> Figures:
+    with rig() as stack:
+        _load(stack, rows)
+        stack.invoke(PRODUCT, "schedule", {})
+        browser = create_app(stack.services, "secret").test_client()
+
+        def visit(path: str) -> None:
+            if (status := browser.get(f"/secret/{path}").status_code) != 200:
+                raise RuntimeError(f"The console answered {status} for /{path}.")
+
+        newest = next(stack.services.inbox.index(page=1))["pk"].removeprefix("inbox#")
+        jobs = {"health.check": partial(health.check, stack.services)} | {
+            f"console /{name}": partial(visit, name + query)
+            for name, query in (
+                *(("", ""), ("notifications", ""), ("notification", f"?id={newest}")),
+                *(("listings", ""), ("listings?view=Not+buyable", "")),
+                ("listing", f"?seller={SELLER}&marketplace=US&sku=SKU-000000"),
+                *(("holds", ""), ("failures", "")),
+            )
+        }
+        meter = _Meter(stack.services.aws("dynamodb"))
+        return {
+            "rows": rows,
+            "pages": {name: _middle(partial(meter.measure, job)) for name, job in jobs.items()},
+            "health": _middle(partial(_command, stack, "health")),
+            "export": {name: _export(stack, name, rows) for name in ("jsonl", "csv")},
+        }
+
+
+def _load(stack: Rig, rows: int) -> None:
+    """Straight into the table, with no stream: a month's writes at once would only clog it."""
+    services = stack.services
+    stack.aws("dynamodb").update_table(
+        TableName=services.environment.table, StreamSpecification={"StreamEnabled": False}
+    )
+    batches = chunks(_rows(stack, stack.add_seller(SELLER), rows), 1000)
+    with ThreadPoolExecutor(3) as writers:
+        list(writers.map(services.table.write_many, batches))
+    gc.freeze()  # The simulator's catalogue is no part of a page's time.
+
+
+def _rows(stack: Rig, lane: Lane, count: int) -> Iterator[Write]:
+    """What a notification and a read of each listing leave, over 29 days, by the store's code."""
+    services, amazon, chance = stack.services, stack.amazon[PRODUCT], random.Random(SEED)
+    writes: list[Write] = []
+    recorder: Any = SimpleNamespace(write=lambda *each: writes.extend(each))
+    skus = amazon.seed_catalogue(SELLER, US.id, count, size=DOCUMENT_BYTES)
+    for number, sku in enumerate(skus):
+        at = time.time() - 29 * DAY * (1 - number / count)
+        if chance.random() < NOT_BUYABLE:
+            amazon.edit(SELLER, US.id, sku, buyable=False, issues=[Issue()])
+        current = amazon.listing(SELLER, US.id, sku)
+        item = current.document(services.settings.datasets)
+        ticket = Work(WorkKey(lane.id, Kind.LISTING, US.id, sku), 1, lane.first_revision)
+        read = replace(
+            ticket.read(at),
+            state=State.PRESENT,
+            digest=services.view.digest(item),
+            notifiable_digest=listing.notifiable_digest(item),
+            asin=listing.asin(item),
+            severities=",".join(listing.severities(item)) or None,
+        )
+        document = services.listings.put(read, item, announce=False)
+        WorkStore(recorder).complete(ticket, read, document)
+        notification = parse(json.dumps(amazon.notification(current)))
+        assert isinstance(notification, Notification)
+        yield services.inbox.put(f"v1#{number:032x}", notification, SELLER, [read.key], at)
+        yield from writes
+        writes.clear()
+
+
+class _Meter:
+    """Counts what a DynamoDB client asks for and gets."""
+
+    def __init__(self, dynamodb: Any) -> None:
+        self._rows: list[int] = []  # of each call
+        dynamodb.meta.events.register("after-call", self._count)
+
+    def measure(self, job: Callable[[], object]) -> Figures:
+        self._rows.clear()
+        start, cpu = time.perf_counter(), time.process_time()
+        job()
+        return {
+            "seconds": time.perf_counter() - start,
+            "cpu": time.process_time() - cpu,
+            "calls": len(self._rows),
+            "rows": sum(self._rows),
+        }
+
+    def _count(self, parsed: dict[str, Any], **_: object) -> None:
+        batches = sum(map(len, parsed.get("Responses", {}).values()))
+        self._rows.append(batches + parsed.get("Count", 0) + ("Item" in parsed))
+
+
+def _middle(measure: Callable[[], Figures]) -> Figures:
+    return sorted((measure() for _ in range(3)), key=itemgetter("seconds"))[1]
+
+
+def _export(stack: Rig, format: str, rows: int) -> Figures:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"listings.{format}")
+        figures = _command(stack, "listings", "export", "--output", str(path))
+        with path.open("rb") as file:
+            if (lines := sum(1 for _ in file)) != rows + (format == "csv"):
+                raise RuntimeError(f"The export has {lines:,} lines for {rows:,} listings.")
+        return figures | {"file_megabytes": path.stat().st_size / 1e6}
+
+
+def _command(stack: Rig, *words: str) -> Figures:
+    variables = child_variables(stack.variables | {"PYTHONDONTWRITEBYTECODE": ""})
+    start, peak = time.perf_counter(), 0.0
+    with subprocess.Popen([PROGRAM, *words], env=variables, stdout=subprocess.DEVNULL) as process:
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.02)
+    if ended[1]:
+        raise RuntimeError(f"`{' '.join(words)}` failed.")
+    cpu = ended[2].ru_utime + ended[2].ru_stime
+    return {"seconds": time.perf_counter() - start, "cpu": cpu, "megabytes": peak}
