@@ -28,7 +28,8 @@ def inert_template(folder, amazon_url):
     from infra.pipeline import SpapiInbox
 
     synthesizer = DefaultStackSynthesizer(generate_bootstrap_version_rule=False)
-    stack = Stack(App(outdir=str(folder)), "spapi-inbox", synthesizer=synthesizer)
+    cdk = App(outdir=str(folder), builtin_cloud_formation_validation=False)  # It takes seconds.
+    stack = Stack(cdk, "spapi-inbox", synthesizer=synthesizer)
     SpapiInbox(
         stack,
         "Inbox",
@@ -37,7 +38,7 @@ def inert_template(folder, amazon_url):
         amazon_endpoint=amazon_url + "/{region}",
         token_url=amazon_url + TOKEN_PATH,
     )
-    template = stack.node.root.synth().get_stack_by_name("spapi-inbox").template
+    template = cdk.synth().get_stack_by_name("spapi-inbox").template
     for id, resource in list(template["Resources"].items()):
         match resource["Type"]:
             case "AWS::Lambda::EventSourceMapping":

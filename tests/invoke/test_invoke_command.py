@@ -46,8 +46,9 @@ def refusal(result):
 
 
 @pytest.fixture
-def sams_shell(invoke, tmp_path):
+def sams_shell(invoke, tmp_path, monkeypatch):
     """The user's shell, in which SAM sends no telemetry and looks for no newer version."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # SAM is slow to compile.
     (tmp_path / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
     return os.environ | {"SAM_CLI_TELEMETRY": "0", "__SAM_CLI_APP_DIR": str(tmp_path)}
 
