@@ -40,7 +40,8 @@ def restore(format):
 
 
 def save():
-    world, messages = eventful_world()
+    world = World()
+    messages = live_through_events(world)
     items = [encode(row) for _, row in sorted(world.aws.dynamodb.rows.items())]
     saved = {
         "saved_at": world.clock.now(),
@@ -53,9 +54,9 @@ def save():
         file.write("\n")
 
 
-def eventful_world():
+def live_through_events(world):
     """A day and a half that leaves every kind of row, and stops in the middle of a sweep."""
-    world, messages = World(), []
+    messages = []
     world.aws.sqs = Depths()
     amazon, services, inbox = world.amazon, world.services, Inbox(world.services)
 
@@ -113,7 +114,7 @@ def eventful_world():
     services.mark(lane, [Mark(WorkKey(lane.id, Kind.AUDIT), Cause.OPERATOR)])
     LastRead(services.table).note(world.clock.now())
     schedule.tick(services)
-    return world, messages
+    return messages
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
 from spapi_inbox.store import schema
 from spapi_inbox.work import Kind
-from tests.format.sample import eventful_world, restore
-from tests.world import SELLER
+from tests.format.sample import live_through_events, restore
+from tests.world import SELLER, World
 
 ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
 NEWER = schema.FORMAT + 1
@@ -64,7 +64,8 @@ def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
     documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
     assert {name for name, _ in sampled} == set(partitions_in_the_code()) == set(documented)
     assert {kind for name, kind in sampled if name == "work"} == set(Kind)
-    assert sampled == kinds(eventful_world()[0].aws.dynamodb.rows)
+    live_through_events(today := World())
+    assert sampled == kinds(today.aws.dynamodb.rows)
 
 
 @pytest.mark.parametrize("attribute", ["body", "body_object"])

@@ -135,7 +135,7 @@ class DynamoDB:
             raise aws_error("ConditionalCheckFailedException", **refusal)
         key, row = self._plan(request)
         self.store(key, row)
-        return {"Attributes": encode(row or {})}
+        return {"Attributes": encode(row)} if request.get("ReturnValues") == "ALL_NEW" else {}
 
     def _refusal(self, request):
         if "ConditionExpression" not in request:
