@@ -24,6 +24,7 @@ from spapi_inbox.local.simulator import Issue, Simulator
 from spapi_inbox.store.table import chunks
 
 DUPLICATES, JUNK = 0.2, 0.001  # shares of the deliveries
+LONGEST_BURST = 200  # notifications in a row for one seller, as after a feed
 BACKLOG = 500  # The emulator's SQS slows with its depth, so it is fed as it drains.
 HIDDEN_FOR = 35  # seconds, for a killed batch: just over ingest's timeout, where the stack has 180
 PATIENCE = 900  # seconds
@@ -38,7 +39,8 @@ class Soak:
     def __init__(self, stack, amazon, *, sellers, listings, seed=0):
         self.stack, self.amazon, self.chance = stack, amazon, random.Random(seed)
         self.sellers = [f"A{number:02}SOAK" for number in range(sellers)]
-        self.keys = []
+        self.skus = {}  # by seller
+        self._senders = self._bursts()
         self.sent = []  # each notification once
         self.marks = Counter()  # by (seller, SKU)
         self.junk = []
@@ -49,10 +51,10 @@ class Soak:
         )
         for seller in self.sellers:
             token = amazon.add_seller(seller, ["US"])
-            self.keys += [(seller, sku) for sku in amazon.seed_catalogue(seller, "US", listings)]
+            self.skus[seller] = amazon.seed_catalogue(seller, "US", listings)
             stack.inbox.add_seller(seller, ["US"], token)
         for seller in self.sellers:
-            wait_for("the import", lambda s=seller: self._settled(s), PATIENCE, every=1)
+            wait_for("the import", lambda s=seller: self._settled(s), PATIENCE, every=2)
 
     def deliver(self, deliveries, kill_every, report=lambda sent: None):
         """Send the stream, and kill a function's process after every `kill_every` deliveries."""
@@ -104,12 +106,18 @@ class Soak:
             return self.junk[-1]
         if kind == "duplicate":  # half of them hard on the heels of the first delivery
             return self.chance.choice(self.chance.choice([self.sent[-10:], self.sent]))
-        seller, sku = self.chance.choice(self.keys)
+        seller = next(self._senders)
+        sku = self.chance.choice(self.skus[seller])
         change = self.chance.choice(CHANGES)(self.amazon.listing(seller, "US", sku))
         [message] = self.amazon.notifications_for(self.amazon.edit(seller, "US", sku, **change))
         self.marks[seller, sku] += 1
         self.sent.append(json.dumps(message))
         return self.sent[-1]
+
+    def _bursts(self):
+        while True:
+            for seller in self.chance.sample(self.sellers, len(self.sellers)):
+                yield from [seller] * self.chance.randint(1, LONGEST_BURST)
 
     def _clean(self, seller):
         return not any(listing.dirty for listing in self.stack.inbox.listings(seller_id=seller))
@@ -139,7 +147,7 @@ def main():
     parser.add_argument("--deliveries", type=int, default=100_000)
     parser.add_argument("--sellers", type=int, default=20)
     parser.add_argument("--listings", type=int, default=100, help="of each seller")
-    parser.add_argument("--kill-every", type=int, default=500, help="deliveries, in hundreds")
+    parser.add_argument("--kill-every", type=int, default=500, help="deliveries: a multiple of 100")
     parser.add_argument("--seed", type=int, default=0)
     asked = parser.parse_args()
     amazon, began = Simulator(seed=asked.seed, latency=0.2), time.monotonic()
@@ -154,11 +162,11 @@ def main():
     ):
         stack = Observer(variables)
         soak = Soak(stack, amazon, sellers=asked.sellers, listings=asked.listings, seed=asked.seed)
-        say(f"Imported {len(soak.keys):,} listings of {asked.sellers} sellers.")
+        say(f"Imported {asked.listings} listings for each of {asked.sellers} sellers.")
         soak.deliver(
             asked.deliveries,
             asked.kill_every,
-            lambda sent: sent % 2000 or say(f"{sent:,} sent, {soak.kills} processes killed"),
+            lambda sent: sent % 1000 or say(f"{sent:,} sent, {soak.kills} processes killed"),
         )
         duplicates = asked.deliveries - len(soak.sent) - len(soak.junk)
         say(
@@ -171,4 +179,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")
