@@ -1,6 +1,6 @@
 """How AWS runs the functions: Lambda, the queue, the state machine, the schedule and the stream.
 
-`test_fault_model.py` holds the figures here against the stack's template.
+The figures below are those that `infra/` deploys.
 """
 
 import json

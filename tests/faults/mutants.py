@@ -17,25 +17,27 @@ from tests.world.dynamodb import aws_error
 MUTANTS = {}
 
 
-def breaks(promise):
+def breaks(promise, seed):
+    """`seed` has caught it before. The search begins there, and goes on if that no longer does."""
+
     def register(mutate):
-        MUTANTS[mutate.__name__] = mutate, promise
+        MUTANTS[mutate.__name__] = mutate, promise, seed
         return mutate
 
     return register
 
 
-@breaks(promises.NEVER_BACKWARDS)
+@breaks(promises.NEVER_BACKWARDS, seed=4)
 def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
 
-@breaks(promises.NEVER_BACKWARDS)
+@breaks(promises.NEVER_BACKWARDS, seed=0)
 def no_revision_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_MARKED_SINCE)
 
 
-@breaks(promises.NOTHING_LOST)
+@breaks(promises.NOTHING_LOST, seed=7)
 def inbox_and_work_in_separate_writes(patch):
     together = Table.write
 
@@ -47,7 +49,7 @@ def inbox_and_work_in_separate_writes(patch):
     patch(Table, "write", write)
 
 
-@breaks(promises.NOTHING_LOST)
+@breaks(promises.NOTHING_LOST, seed=9)
 def a_conflict_taken_for_a_duplicate(patch):
     honest = Table._call
 
@@ -64,7 +66,7 @@ def a_conflict_taken_for_a_duplicate(patch):
     patch(Table, "_call", call)
 
 
-@breaks(promises.NO_FALSE_DELETION)
+@breaks(promises.NO_FALSE_DELETION, seed=138)
 def an_unconditional_failure_write(patch):
     conditional = work.WorkStore.complete
 
@@ -76,7 +78,7 @@ def an_unconditional_failure_write(patch):
     patch(work.WorkStore, "complete", complete)
 
 
-@breaks(promises.NO_FALSE_DELETION)
+@breaks(promises.NO_FALSE_DELETION, seed=9)
 def a_search_miss_taken_for_a_deletion(patch):
     honest = ListingReads._complete
 
@@ -95,12 +97,12 @@ def a_search_miss_taken_for_a_deletion(patch):
 # One for each of the remaining checks, to show that it too can fail.
 
 
-@breaks(promises.ONCE_ONLY)
+@breaks(promises.ONCE_ONLY, seed=0)
 def no_condition_on_the_inbox_row(patch):
     patch(inbox, "ABSENT", None)
 
 
-@breaks(promises.CONVERGENCE)
+@breaks(promises.CONVERGENCE, seed=7)
 def a_sweep_that_compares_nothing(patch):
     mark = sweeps._SweepStep._mark
 
@@ -111,7 +113,7 @@ def a_sweep_that_compares_nothing(patch):
     patch(sweeps._SweepStep, "_mark", mark_only_in_the_import)
 
 
-@breaks(promises.ISOLATION)
+@breaks(promises.ISOLATION, seed=47)
 def no_turns_while_a_token_is_revoked(patch):
     honest = Turns.dispatch
 
@@ -122,7 +124,7 @@ def no_turns_while_a_token_is_revoked(patch):
     patch(Turns, "dispatch", dispatch)
 
 
-@breaks(promises.SECRETS)
+@breaks(promises.SECRETS, seed=1)
 def a_token_in_the_log(patch):
     honest = Login.forget
 
@@ -133,7 +135,7 @@ def a_token_in_the_log(patch):
     patch(Login, "forget", forget)
 
 
-@breaks(promises.PUBLISHED)
+@breaks(promises.PUBLISHED, seed=33)
 def a_refused_event_is_forgotten(patch):
     honest = stream._put
     patch(stream, "_put", lambda services, entries: honest(services, entries)[:0])

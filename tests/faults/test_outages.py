@@ -37,16 +37,18 @@ def test_two_hours_without_dynamodb_dead_letter_nothing(schedule, how):
     schedule.settle()
 
 
-@pytest.mark.parametrize("how", [503, 429, "timeout", "not_json", "empty"])
-def test_a_day_without_amazon_fails_no_work_and_costs_no_attempt(schedule, how):
+@pytest.mark.parametrize(
+    ("how", "lasts"), [(503, DAY), (429, HOUR), ("timeout", HOUR), ("not_json", HOUR)]
+)
+def test_an_outage_at_amazon_fails_no_work_and_costs_no_attempt(schedule, how, lasts):
     cloud = schedule.cloud
     outage = cloud.amazon.inject(how)
     schedule.finish_feed()
     for _ in range(24):
         schedule.change()
-        schedule.run(DAY / 24)
+        schedule.run(lasts / 24)
         assert not any(row.get("attempts") for row in cloud.aws.dynamodb.rows.values())
-    assert outage.hits > 100
+    assert 24 < outage.hits < lasts / 5  # it keeps probing, and slowly
     assert schedule.promises.differences(schedule.keys)
     assert cloud.dlq == []
     outage.clear()

@@ -13,12 +13,12 @@ def test_no_schedule_breaks_a_promise_and_every_fault_fires():
     assert outcome.never_fired() == []
 
 
-@pytest.mark.parametrize(("mutate", "promise"), MUTANTS.values(), ids=MUTANTS)
+@pytest.mark.parametrize(("mutate", "promise", "first"), MUTANTS.values(), ids=MUTANTS)
 def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
-    mutate, promise, monkeypatch
+    mutate, promise, first, monkeypatch
 ):
     mutate(monkeypatch.setattr)
-    broken = ((seed, play(Schedule(seed))) for seed in range(1000))
+    broken = ((seed, play(Schedule(seed))) for seed in range(first, first + 1000))
     seed = next((seed for seed, what in broken if what and what.promise == promise), None)
     assert seed is not None
     monkeypatch.undo()
@@ -26,9 +26,11 @@ def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
 
 
 def test_a_failure_names_a_seed_that_replays_it(monkeypatch):
-    mutate, promise = MUTANTS["no_generation_check"]
+    mutate, promise, first = MUTANTS["no_generation_check"]
     mutate(monkeypatch.setattr)
-    outcome = next(each for seed in range(100) if (each := play_seeds([seed])).broken)
+    outcome = next(
+        each for seed in range(first, first + 100) if (each := play_seeds([seed])).broken
+    )
     ((seed, what),) = outcome.broken.items()
     assert outcome.failures()[0].endswith(f"python -m tests.faults --seed {seed}")
 
