@@ -30,6 +30,7 @@ from spapi_inbox.telemetry import UNITS
 SELLER, SECOND_SELLER = "A1SELLER", "A2SELLER"
 LISTINGS, DOCUMENT_BYTES = 10_000, 4_096
 BURST, TRICKLE, TRICKLE_RATE = 4_000, 300, 0.1
+SPELL = 2 * HOUR  # outlasts the trickle and its last recheck
 MONTH = 30 * DAY
 IDLE_POLLS = 5 * MONTH / 20  # Lambda keeps five long polls of 20 seconds open on an empty queue
 BASELINE_FIXED = {Item.KEYS: 1, Item.SECRETS: 1, Item.ALARMS: 1}  # the alarm is on its DLQ
@@ -67,9 +68,10 @@ def usage_of(account: Side, fixed: Mapping[Item, int]) -> dict[str, Usage]:
     account.run(2 * HOUR)
     further = _combined((1, _idle_month(account)), (-1, idle), (1, {Item.SECRETS: 1}))
     changed = random.Random(SEED).sample(skus, BURST + TRICKLE)
+    quiet = _used(account, SPELL)
     return {
-        "burst": _per_million(account, _burst, changed[:BURST]),
-        "trickle": _per_million(account, _trickle, changed[BURST:]),
+        "burst": _per_million(account, quiet, _burst, changed[:BURST]),
+        "trickle": _per_million(account, quiet, _trickle, changed[BURST:]),
         "idle": _combined(
             (1, idle), (1, fixed), (1, {Item.SECRETS: 1, Item.SQS_REQUESTS: IDLE_POLLS})
         ),
@@ -84,13 +86,13 @@ def _idle_month(account: Side) -> Usage:
     return _combined((MONTH / DAY, day))
 
 
-def _per_million(account: Side, send: Callable[[Side, list[str]], None], skus: list[str]) -> Usage:
-    """The extra over a quiet spell of the same length, which outlasts the last recheck."""
-    account.run(DAY - 4 * HOUR)  # The same hours a day apart have the same sweeps.
-    quiet = _used(account, 2 * HOUR)
-    account.run(DAY - 2 * HOUR)
+def _per_million(
+    account: Side, quiet: Usage, send: Callable[[Side, list[str]], None], skus: list[str]
+) -> Usage:
+    """The extra over the quiet spell of a day before, which had the same sweeps."""
+    account.run(DAY - SPELL)
     account.clock.spawn(partial(send, account, skus))
-    busy = _used(account, 2 * HOUR)
+    busy = _used(account, SPELL)
     scale = MILLION / len(skus)
     return _combined((scale, busy), (-scale, quiet))
 

@@ -31,7 +31,7 @@ def freshness(streams: tuple[Stream, ...] = STREAMS) -> Figures:
     with rig() as stack:
         for stream in streams:
             stack.add_seller(stream.seller)
-        _warm_up(stack)
+        _warm_up(stack, len(streams), SIDES)
         with stack.baseline_schedule([stream.seller for stream in streams]):
             sent = _play(stack, streams, SIDES)
             rates = {
@@ -47,7 +47,7 @@ def during_sweep() -> Figures:
     """A seller's notifications while its own first import takes the same quota."""
     with rig() as stack:
         stack.add_seller(WATCHED.seller)
-        _warm_up(stack)
+        _warm_up(stack, lanes=1)
         amazon, inbox = stack.amazon[PRODUCT], Inbox(stack.services)
         amazon.seed_catalogue(WATCHED.seller, US.id, SWEPT_LISTINGS, size=DOCUMENT_BYTES)
         inbox.start_sweep(WATCHED.seller)
@@ -64,7 +64,7 @@ def during_storm() -> Figures:
     with rig() as stack:
         for stream in (WATCHED, STORM):
             stack.add_seller(stream.seller)
-        _warm_up(stack)
+        _warm_up(stack, lanes=2)
         sent = _play(stack, (WATCHED, STORM), (PRODUCT,))
         times = sent[STORM.seller].values()
         return {
@@ -79,10 +79,14 @@ def percentile(values: list[float], share: float) -> float:
     return sorted(values)[math.ceil(share * len(values)) - 1]
 
 
-def _warm_up(stack: Rig) -> None:
-    """Cold starts have a benchmark of their own. Further instances still start cold in this one."""
-    stack.add_seller("A0WARM")
-    _delays(stack, PRODUCT, _play(stack, (Stream("A0WARM", 10, 1),), SIDES)["A0WARM"])
+def _warm_up(stack: Rig, lanes: int, sides: tuple[str, ...] = (PRODUCT,)) -> None:
+    """Cold starts have a benchmark of their own. A lane's next run can overlap its last."""
+    most = stack.services.settings.max_ingest_concurrency
+    stack.warm(PRODUCT, publish=1)
+    for side in sides:
+        stack.warm(side, reconcile=lanes + 1, ingest=most)
+    stack.wait_until("the first saves", lambda: len(stack.saved_at[PRODUCT]) == most, MINUTE)
+    stack.saved_at[PRODUCT].clear()
 
 
 def _play(

@@ -1,6 +1,5 @@
 """`health`, the console and exports with 100,000 listings and as many inbox rows. Real time."""
 
-import gc
 import json
 import os
 import random
@@ -8,9 +7,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from multiprocessing import get_context
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,14 +24,17 @@ from spapi_inbox.clock import DAY
 from spapi_inbox.console.server import create_app
 from spapi_inbox.lane import Lane
 from spapi_inbox.local.emulator import child_variables
-from spapi_inbox.local.simulator import Issue
+from spapi_inbox.local.simulator import Issue, Simulator
+from spapi_inbox.local.stack import local_services
 from spapi_inbox.notifications.parse import Notification, parse
-from spapi_inbox.store.table import Write, chunks
+from spapi_inbox.store.table import Write
 from spapi_inbox.store.work import WorkStore
+from spapi_inbox.wiring import Services
 from spapi_inbox.work import Kind, State, Work, WorkKey
 
 SELLER = "A1SELLER"
 ROWS = 100_000
+LOADERS = 2
 NOT_BUYABLE = 0.05  # the share of listings
 PROGRAM = Path(sys.executable).with_name("spapi-inbox")
 
@@ -67,27 +70,30 @@ def large(rows: int = ROWS) -> Figures:
 
 def _load(stack: Rig, rows: int) -> None:
     """Straight into the table, with no stream: a month's writes at once would only clog it."""
-    services = stack.services
     stack.aws("dynamodb").update_table(
-        TableName=services.environment.table, StreamSpecification={"StreamEnabled": False}
+        TableName=stack.services.environment.table, StreamSpecification={"StreamEnabled": False}
     )
-    batches = chunks(_rows(stack, stack.add_seller(SELLER), rows), 1000)
-    with ThreadPoolExecutor(3) as writers:
-        list(writers.map(services.table.write_many, batches))
-    gc.freeze()  # The simulator's catalogue is no part of a page's time.
+    write = partial(_write, stack.variables, stack.add_seller(SELLER))
+    with ProcessPoolExecutor(LOADERS, get_context("spawn")) as loaders:
+        list(loaders.map(write, (range(first, rows, LOADERS) for first in range(LOADERS))))
 
 
-def _rows(stack: Rig, lane: Lane, count: int) -> Iterator[Write]:
+def _write(variables: dict[str, str], lane: Lane, numbers: range) -> None:
+    services = local_services(variables)
+    services.table.write_many(_rows(services, lane, numbers))
+
+
+def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
     """What a notification and a read of each listing leave, over 29 days, by the store's code."""
-    services, amazon, chance = stack.services, stack.amazon[PRODUCT], random.Random(SEED)
+    amazon, chance = Simulator(seed=SEED + numbers.start), random.Random(SEED + numbers.start)
+    amazon.add_seller(SELLER)
     writes: list[Write] = []
     recorder: Any = SimpleNamespace(write=lambda *each: writes.extend(each))
-    skus = amazon.seed_catalogue(SELLER, US.id, count, size=DOCUMENT_BYTES)
-    for number, sku in enumerate(skus):
-        at = time.time() - 29 * DAY * (1 - number / count)
-        if chance.random() < NOT_BUYABLE:
-            amazon.edit(SELLER, US.id, sku, buyable=False, issues=[Issue()])
-        current = amazon.listing(SELLER, US.id, sku)
+    for number in numbers:
+        sku = f"SKU-{number:06}"
+        at = time.time() - 29 * DAY * (1 - number / numbers.stop)
+        faults = {"buyable": False, "issues": [Issue()]} if chance.random() < NOT_BUYABLE else {}
+        current = amazon.create(SELLER, US.id, sku, size=chance.randint(*DOCUMENT_BYTES), **faults)
         item = current.document(services.settings.datasets)
         ticket = Work(WorkKey(lane.id, Kind.LISTING, US.id, sku), 1, lane.first_revision)
         read = replace(

@@ -8,6 +8,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +17,15 @@ from typing import Any
 
 from benchmarks.baseline import recipe
 from benchmarks.baseline_stack import deploy_baseline
-from benchmarks.conditions import AMAZON_LATENCY, BASELINE, PRODUCT, SEED, SIDES, Figures
+from benchmarks.conditions import (
+    AMAZON_LATENCY,
+    BASELINE,
+    PRODUCT,
+    SEED,
+    SIDES,
+    Figures,
+    queue_event,
+)
 from spapi_inbox.clock import MINUTE
 from spapi_inbox.lane import Lane, lane_id
 from spapi_inbox.local.sandbox import TOKEN_PATH, default_settings
@@ -27,6 +36,7 @@ from spapi_inbox.project import ROOT
 from spapi_inbox.store.secrets import Credentials
 
 US = find_marketplace("US")
+IDLE = "A0IDLE"
 FUNCTIONS = ("ingest", "reconcile", "schedule", "publish")
 
 
@@ -72,6 +82,8 @@ class Rig:
         }
         for side, name in self._functions:
             self._probe(side, name, for_baseline if side == BASELINE else {})
+        self.add_seller(IDLE)
+        self.warm(PRODUCT, schedule=1)
 
     def add_seller(self, seller: str) -> Lane:
         """Register a seller on both sides, with no sweep: only notifications cause reads."""
@@ -101,6 +113,18 @@ class Rig:
         if "FunctionError" in reply:
             raise RuntimeError(f"The {side}'s {function} failed: {payload.decode()}")
         return json.loads(payload or "null")
+
+    def warm(self, side: str, **instances: int) -> None:
+        """Start instances of functions, with next to nothing to do.
+
+        The emulator unzips the bundle for each new one, which stalls all its services for seconds.
+        """
+        for function, count in instances.items():
+            events = [self._idle_event(side, function, number) for number in range(count)]
+            with ThreadPoolExecutor(count) as callers:
+                list(callers.map(partial(self.invoke, side, function), events))
+        self.read_notes()
+        self.invocations.clear()
 
     @contextmanager
     def baseline_schedule(self, sellers: list[str]) -> Iterator[None]:
@@ -154,6 +178,13 @@ class Rig:
             for name in FUNCTIONS
             if (notes := self.invocations[PRODUCT, name])
         }
+
+    def _idle_event(self, side: str, function: str, number: int) -> object:
+        if function == "ingest":
+            amazon = self.amazon[side]
+            listing = amazon.create(IDLE, US.id, f"{IDLE}-{number}")
+            return queue_event([json.dumps(amazon.notification(listing))])
+        return {"lane": lane_id(IDLE, US.region), "turn": "-", "seller": IDLE, "Records": []}
 
     def _probe(self, side: str, name: str, extra: dict[str, str]) -> None:
         function = self._functions[side, name]

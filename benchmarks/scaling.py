@@ -34,6 +34,8 @@ FIRST = SKU_SHAPES[0].format(0)
 
 Job = tuple[str, Callable[[], object]]
 
+_warmed: set[str] = set()
+
 
 def scaling() -> Figures:
     log.addHandler(logging.NullHandler())
@@ -50,6 +52,7 @@ class Shop(Patient):
     """`troubles` is the number of holds, of dead letters, and of changes to one listing."""
 
     def __init__(self, listings: int, notifications: int, troubles: int, sellers: int) -> None:
+        self._in_command = False
         super().__init__()
         self._notifications, self._troubles = notifications, troubles
         self._chance = random.Random(SEED)
@@ -71,11 +74,18 @@ class Shop(Patient):
         job()
         return {name: value - before[name] for name, value in self._meters().items()}
 
+    def tick(self) -> None:
+        """The rechecks and sweeps that fall due while a command waits are not its work."""
+        if not self._in_command:
+            super().tick()
+
     def jobs(self) -> Iterator[Job]:
         """In order: the first ones fill the deployment, and the last ones empty it."""
         yield from self._background()
         for name, job in (*self._reading_commands(), *self._pages(), *self._api()):
-            job()  # imports and compiled templates are not part of the job
+            if name not in _warmed:  # imports and compiled templates are not part of the job
+                _warmed.add(name)
+                job()
             yield name, job
         yield from self._changing_commands()
 
@@ -151,17 +161,18 @@ class Shop(Patient):
         ):
             yield self._command(line)
         yield self._command("holds release --seller A9STRANGER --yes", exits=(0, 1))
-        for line in (
-            *("holds drop --seller A9STRANGER --yes", f"sellers resume {SELLER}", "sweep start"),
-            "subscriptions unsubscribe FEED_PROCESSING_FINISHED --yes",
-        ):
-            yield self._command(line)
+        yield self._command("holds drop --seller A9STRANGER --yes")
+        yield self._command(f"sellers resume {SELLER}")
+        yield self._command("sweep start")
         self._finish_work()
+        yield self._command("subscriptions unsubscribe FEED_PROCESSING_FINISHED --yes")
         yield self._command(f"sellers remove {SELLER} --yes")
 
     def _command(self, line: str, input: str | None = None, exits: tuple[int, ...] = (0,)) -> Job:
         def run() -> None:
+            self._in_command = True
             result = self.cli(*line.split(), input=input)
+            self._in_command = False
             if result.exit_code not in exits:
                 raise RuntimeError(f"`{line}` failed: {result.output[-500:]}")
 

@@ -36,9 +36,9 @@ BY_CPU_TIME = ("backlog", "cost", "scaling")
 
 def run(names: list[str]) -> Iterator[tuple[str, Figures]]:
     """The figures as they come. Each has a process of its own, so a failure costs no others."""
-    together = [name for name in names if name in (*BY_CPU_TIME, "freshness")]
+    together = [name for name in names if name in ("freshness", *BY_CPU_TIME)]
     for group in [*([name] for name in names if name not in together), together]:
-        with ThreadPoolExecutor(max(len(group), 1)) as threads:
+        with ThreadPoolExecutor(2) as threads:
             runs = {threads.submit(_in_a_process, name): name for name in group}
             for outcome in as_completed(runs):
                 if error := outcome.exception():
