@@ -53,7 +53,7 @@ def _run(console: bool) -> None:
     from spapi_inbox.local.stack import require_tools
 
     require_tools()
-    amazon = Simulator(latency=LATENCY)
+    amazon = Simulator(latency=LATENCY, stamp_versions=False)
     with _scratch() as folder, ExitStack() as running:
         _say("Deploying the real stack to an AWS emulator, beside a simulated Amazon.")
         with _spinner("cdk deploy"):

@@ -10,7 +10,7 @@ from spapi_inbox.api.records import Listing
 from spapi_inbox.errors import Problem
 from spapi_inbox.listing import Item
 from spapi_inbox.local.observer import Json, Observer, notification_id, wait_for
-from spapi_inbox.local.simulator import Call, Issue, Response, Simulator, version_of
+from spapi_inbox.local.simulator import Call, Issue, Response, Simulator
 
 SELLER, MARKETPLACE = "A1DEMOSELLER", "US"
 KETTLE, LAMP, BLANKET, CLOCK = "TEA-KETTLE", "DESK-LAMP", "WOOL-BLANKET", "WALL-CLOCK"
@@ -89,7 +89,7 @@ class Demo:
         wait_for("two reads after the import's", lambda: len(self._results(BLANKET)) > 2)
         first, second = self._results(BLANKET)[-2:]
         self._amazon.after_answer = None
-        quantity = _item(self._read(BLANKET))["fulfillmentAvailability"][0]["quantity"]
+        quantity = _quantity(self._read(BLANKET))
         yield f"The read of quantity 7 was {first}. The next was {second}: quantity {quantity}."
 
     def _burst(self) -> Iterator[str]:
@@ -98,7 +98,7 @@ class Demo:
         self._stack.send([JUNK, *messages])
 
         def updated() -> int:
-            return sum(one.sku in skus and version_of(_item(one)) > 1 for one in self._listings())
+            return sum(one.sku in skus and _quantity(one) == 0 for one in self._listings())
 
         wait_for("the burst to drain", lambda: updated() == BURST, every=0.5)
         yield f"{updated()} listings brought up to date by {self._calls() - calls} calls to Amazon."
@@ -162,6 +162,10 @@ class Demo:
 
 def _item(listing: Listing) -> Item:
     return listing.item or {}
+
+
+def _quantity(listing: Listing) -> int:
+    return int(_item(listing)["fulfillmentAvailability"][0]["quantity"])
 
 
 def _price(listing: Listing) -> str:

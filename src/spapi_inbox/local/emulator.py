@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,7 +29,7 @@ def emulator(directory: Path) -> Iterator[dict[str, str]]:
     port = _free_port()
     aws = aws_variables(f"http://{HOST}:{port}")
     log = directory / "emulator.log"
-    with TemporaryDirectory(prefix="emulator-", dir=directory, ignore_cleanup_errors=True) as data:
+    with _data_folder(directory) as data:
         confined = {
             "BIND_HOST": HOST,
             "MINISTACK_HOST": HOST,
@@ -72,6 +73,19 @@ def aws_variables(url: str) -> dict[str, str]:
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     }
+
+
+@contextmanager
+def _data_folder(directory: Path) -> Iterator[str]:
+    """Every function process unpacks its bundle here, and deleting files one by one is slow."""
+    with TemporaryDirectory(prefix="emulator-", dir=directory, ignore_cleanup_errors=True) as data:
+        try:
+            yield data
+        finally:
+            with ThreadPoolExecutor(32) as pool:
+                for folder, _, files in os.walk(data):
+                    for name in files:
+                        pool.submit(Path(folder, name).unlink)
 
 
 def _free_port() -> int:
