@@ -2,6 +2,8 @@
 
 import json
 import random
+from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 
@@ -10,12 +12,13 @@ from spapi_inbox.local.simulator import Issue
 from spapi_inbox.store.bodies import MAX_INLINE_BYTES
 from spapi_inbox.store.table import encode
 from tests.e2e.deployed import FUNCTIONS, OPERATOR
-from tests.e2e.permissions import BY_LAMBDA, Grant, denied, unneeded_writes
+from tests.e2e.permissions import BY_LAMBDA, Account, Grant, denied, unneeded_writes
+from tests.faults.schedule import Schedule
 
 pytestmark = pytest.mark.xdist_group("e2e")
 
 SELLER = "A1RARE"
-OVERSIZED = random.Random(0).randbytes(2 * MAX_INLINE_BYTES // 3 * 2).hex()
+OVERSIZED = random.Random(0).randbytes(MAX_INLINE_BYTES + 1000).hex()  # even when compressed
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +111,32 @@ def test_a_policy_allows_every_call_and_no_write_that_nothing_needs(deployed, ne
     ours = {each for each in granted if caller == OPERATOR or each.action not in BY_LAMBDA}
     assert not denied(needs[caller], granted)
     assert not unneeded_writes(needs[caller], ours)
+
+
+def test_the_roles_allow_what_the_functions_call_under_faults(deployed):
+    """The fault simulation reaches retries and failures. Its fakes take the deployed names."""
+    account, needs = Account(deployed.outputs), defaultdict(set)
+    fields = ("table", "bucket", "queue_url", "bus", "state_machine_arn", "application_secret")
+    names = {field: getattr(deployed.environment, field) for field in fields}
+    for schedule in map(Schedule, range(10)):
+        cloud = schedule.cloud
+        secrets = cloud.aws.secretsmanager.values
+        secrets[names["application_secret"]] = secrets[cloud.environment.application_secret]
+        cloud.environment = replace(cloud.environment, **names)
+
+        def record(process, service, operation, request, proceed, then=cloud.aws.intercept):
+            if (function := str(process).partition("-")[0].title()) in FUNCTIONS:
+                signed_as = service.replace("stepfunctions", "states")
+                name = operation.title().replace("_", "")
+                needs[function].update(account.needs(signed_as, name, request))
+            return then(process, service, operation, request, proceed)
+
+        cloud.aws.intercept = record
+        schedule.play()
+
+    for function in FUNCTIONS:
+        assert needs[function]
+        assert not denied(needs[function], deployed.grants(function))
 
 
 @pytest.mark.parametrize("caller", [*FUNCTIONS, OPERATOR])

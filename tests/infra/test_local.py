@@ -39,9 +39,10 @@ def variables(site, folder):
 
 
 @contextmanager
-def local_up(site, folder, *arguments):
-    command = [sys.executable, "-m", "spapi_inbox", "local", "up", "--dir", folder, *arguments]
-    with subprocess.Popen(command, cwd=folder, env=variables(site, folder)) as process:
+def started(site, folder, *arguments):
+    command = [sys.executable, "-m", "spapi_inbox", *arguments]
+    given = variables(site, folder) | {"TMPDIR": str(folder)}
+    with subprocess.Popen(command, cwd=folder, env=given) as process:
         try:
             yield process
         finally:
@@ -103,7 +104,7 @@ def test_local_up_deploys_survives_destroy_and_import_and_stops_cleanly(site, tm
     # No partner source: the emulator cannot import a bus.
     (tmp_path / "spapi-inbox.toml").write_text('application_ids = ["a"]\nstack_name = "shop"')
     env, project = tmp_path / "env", tmp_path / "cdk"
-    with local_up(site, tmp_path) as process:
+    with started(site, tmp_path, "local", "up", "--dir", ".") as process:
         wait_for(lambda: env.exists() or process.poll() is not None)
         aws = dict(line.split("=", 1) for line in env.read_text().splitlines())
         before = outputs(aws, aws["SPAPI_INBOX_STACK"])
@@ -137,15 +138,22 @@ def test_local_up_deploys_survives_destroy_and_import_and_stops_cleanly(site, tm
     assert not env.exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_stopping_in_mid_deploy_leaves_no_process(site, tmp_path, stop):
-    with local_up(site, tmp_path) as process:
+@pytest.mark.parametrize(
+    ("command", "stop", "status"),
+    [
+        ("demo", signal.SIGINT, 130),
+        ("local up --dir .", signal.SIGTERM, 0),
+        ("local up --dir .", signal.SIGKILL, -signal.SIGKILL),
+    ],
+)
+def test_stopping_in_mid_deploy_leaves_no_process(site, tmp_path, command, stop, status):
+    with started(site, tmp_path, *command.split()) as process:
         wait_for(lambda: len(groups_started_by(process)) == 2)  # the emulator and cdk
         groups = groups_started_by(process)
         process.send_signal(stop)
-        process.wait()
+        assert process.wait() == status
     wait_for(lambda: all_ended(groups))
-    assert not (tmp_path / "env").exists()
+    assert not [*tmp_path.glob("env"), *tmp_path.glob("spapi-inbox-demo-*")]
 
 
 @pytest.mark.parametrize(
