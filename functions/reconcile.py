@@ -7,18 +7,13 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from spapi_inbox.invocation import observed
 from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.store.status import LastRead
-from spapi_inbox.telemetry import Metric
 from spapi_inbox.wiring import Services
 
 services = Services.in_lambda()
-last_read = LastRead(services.table)
 
 
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     lane, turn = event["lane"], event["turn"]
     result = reconcile(services, lane, turn, context.get_remaining_time_in_millis() / 1000)
-    if services.meter.has_sampled(Metric.TIME_TO_FRESH):
-        last_read.note(services.clock.now())
     return {"lane": lane, "turn": turn, **asdict(result)}

@@ -12,6 +12,7 @@ from constructs import Construct
 from spapi_inbox.environment import Environment, seller_secrets_prefix
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
+from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 
 from .bundle import PYTHON, Target, build_bundle
 from .intake import Intake
@@ -78,7 +79,7 @@ class Functions(Construct):
         return function
 
     def _reconcile(self) -> lambda_.Function:
-        function = self._function("reconcile", seconds=60, megabytes=1024)
+        function = self._function("reconcile", seconds=RECONCILE_TIMEOUT, megabytes=1024)
         self._allow_work(function)
         _allow(function, "dynamodb", ["DeleteItem"], [self._storage.table.table_arn])
         oversized = self._storage.objects(schema.SELLERS_PREFIX)

@@ -17,18 +17,14 @@ def tick(services: Services) -> None:
     """Both halves share one look at the due index, and neither's failure stops the other."""
     lanes = services.lanes.registered()
     most = max(MOST_ENTRIES // (len(lanes) or 1), FEWEST_PER_LANE)
-    due = cache(partial(_due, services, most))
+    due = cache(partial(due_work, services, most))
     try:
-        _wake(services, lanes, due)
+        wake_due_lanes(services, lanes, due)
     finally:
         beat(services, lanes, due)
 
 
-def wake_due_lanes(services: Services) -> None:
-    _wake(services, services.lanes.registered(), partial(_due, services, 1))
-
-
-def _wake(services: Services, lanes: list[Lane], due: DueWork) -> None:
+def wake_due_lanes(services: Services, lanes: list[Lane], due: DueWork) -> None:
     def wake_if_due(lane: Lane) -> None:
         for priority in Priority:  # the urgent ones come first
             if due(lane.id, priority):
@@ -42,6 +38,6 @@ def _wake(services: Services, lanes: list[Lane], due: DueWork) -> None:
         services.turns.dispatch()  # also replaces workers that died
 
 
-def _due(services: Services, most: int, lane: str, priority: Priority) -> list[Due]:
+def due_work(services: Services, most: int, lane: str, priority: Priority) -> list[Due]:
     wanted = 1 if priority is Priority.TIMED else most  # rechecks are not counted as dirty
     return services.work.due(lane, priority, services.clock.now(), wanted)[0]

@@ -71,10 +71,6 @@ class Meter:
         with self._lock:
             self._samples[metric].append(value)
 
-    def has_sampled(self, metric: Metric) -> bool:
-        with self._lock:
-            return metric in self._samples
-
     def drain(self) -> tuple[Counter[Metric], dict[Metric, list[float]]]:
         """Hand over the counts and the samples recorded so far, and start again."""
         with self._lock:

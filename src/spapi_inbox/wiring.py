@@ -31,6 +31,7 @@ from spapi_inbox.store.listings import Listings
 from spapi_inbox.store.notices import Notices
 from spapi_inbox.store.results import Results
 from spapi_inbox.store.secrets import Secrets
+from spapi_inbox.store.status import LastRead
 from spapi_inbox.store.subscriptions import Subscriptions
 from spapi_inbox.store.table import Table
 from spapi_inbox.store.turns import Turns
@@ -103,6 +104,7 @@ class Services:
         self.holds = Holds(self.table, self.bodies)
         self.inbox = InboxStore(self.table, self.bodies, self.settings.inbox_retention_days)
         self.lanes = Lanes(self.table)
+        self.last_read = LastRead(self.table)
         self.listings = Listings(self.table, self.bodies)
         self.notices = Notices(self.table)
         self.results = Results(self.table, self.bodies, self.settings.history_retention_days)

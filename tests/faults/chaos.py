@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError, ReadTimeoutError
 
+from spapi_inbox.amazon.transport import TIMEOUT
 from spapi_inbox.wiring import AWS_CONFIG
 from tests.world.dynamodb import aws_error
 
@@ -190,7 +191,7 @@ class Chaos:
         try:
             return self.call(process, "HTTP", serve, 0.3)
         except TimeoutError:
-            process.pause(8)
+            process.pause(2 * TIMEOUT.read_timeout)  # the transport tries twice
             raise
 
     def _serve(self, process, operation, request, proceed):

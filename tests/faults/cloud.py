@@ -16,14 +16,14 @@ from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.schedule import wake_due_lanes
+from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 from spapi_inbox.wiring import Services
 from tests.faults.chaos import Chaos, Killed
 from tests.faults.promises import Promises
-from tests.world import World
+from tests.world import World, backstop
 from tests.world.clock import SimulatedExecutor
 
-TIMEOUTS = {"ingest": 30, "reconcile": 60, "schedule": 50, "publish": 60}
+TIMEOUTS = {"ingest": 30, "reconcile": RECONCILE_TIMEOUT, "schedule": 50, "publish": 60}
 MAX_RECEIVES = 5
 VISIBILITY = 180
 STREAM_RETRIES = 10
@@ -224,7 +224,7 @@ class Cloud(World):
 
     def tick(self):
         if self.aws.dynamodb.has_work():
-            self._task("schedule", lambda process: wake_due_lanes(process.services))
+            self._task("schedule", lambda process: backstop(process.services))
 
     # The stream.
 

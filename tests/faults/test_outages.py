@@ -38,7 +38,8 @@ def test_two_hours_without_dynamodb_dead_letter_nothing(schedule, how):
 
 
 @pytest.mark.parametrize(
-    ("how", "lasts"), [(503, DAY), (429, HOUR), ("timeout", HOUR), ("not_json", HOUR)]
+    ("how", "lasts"),
+    [(503, DAY), (429, HOUR), ("timeout", HOUR), ("not_json", HOUR), ("empty", HOUR)],
 )
 def test_an_outage_at_amazon_fails_no_work_and_costs_no_attempt(schedule, how, lasts):
     cloud = schedule.cloud

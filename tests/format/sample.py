@@ -12,7 +12,6 @@ from spapi_inbox import Inbox, schedule
 from spapi_inbox.clock import HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.store import bodies, schema
-from spapi_inbox.store.status import LastRead
 from spapi_inbox.store.table import decode, encode
 from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 from tests.health.watched import Depths
@@ -112,7 +111,7 @@ def live_through_events(world):
     services.subscriptions.put_destination("na", "queue", "destination-1")
     services.table.write(services.subscriptions.put_drift(lane.id, ["ORDER_CHANGE (missing)"]))
     services.mark(lane, [Mark(WorkKey(lane.id, Kind.AUDIT), Cause.OPERATOR)])
-    LastRead(services.table).note(world.clock.now())
+    services.last_read.note(world.clock.now())
     schedule.tick(services)
     return messages
 

@@ -7,7 +7,7 @@ import pytest
 from spapi_inbox import Inbox, health
 from spapi_inbox.clock import HOUR
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.store.status import LastRead, Surveys
+from spapi_inbox.store.status import Surveys
 from spapi_inbox.store.work import FAILED, RETRYING, work_key
 from spapi_inbox.triage import holds
 from spapi_inbox.work import Kind
@@ -91,7 +91,7 @@ def test_subscriptions_and_health_are_read(world):
     assert services.notices.latest()[LANE].value == "AT_RISK"
     assert [day.accepted() for day in services.counts.since(0)] == [2, 10]
     assert Surveys(services.table).latest().received == 10
-    assert LastRead(services.table).get() == pytest.approx(world.clock.now(), abs=0.001)
+    assert services.last_read.get() == pytest.approx(world.clock.now(), abs=0.001)
     rules = {reason.rule for reason in health.check(services).reasons}
     assert {"failed-work", "unpublished", "holds"} <= rules
 

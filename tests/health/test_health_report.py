@@ -46,6 +46,8 @@ def test_the_command_gives_the_verdict_the_depths_and_the_counts(world, cli):
     assert shown["days"] == [{"date": received_at[:10], "counts": {STATUS: 2}}]
     assert shown["last_read_at"] < received_at  # by a sweep
     assert STATUS in cli("health").stdout
+    world.run(2)
+    assert json.loads(cli("health", "--json").stdout)["last_read_at"] > received_at
 
 
 def test_only_failing_exits_with_one_and_reasons_stay_text(world, cli):

@@ -9,6 +9,7 @@ assert world.copy("A1SELLER", "US") == world.truth("A1SELLER", "US")
 
 import json
 import random
+from functools import partial
 from itertools import count
 
 from spapi_inbox.clock import MINUTE
@@ -20,10 +21,11 @@ from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.schedule import wake_due_lanes
+from spapi_inbox.schedule import due_work, wake_due_lanes
 from spapi_inbox.sellers import registry
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
+from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Kind, State, WorkKey
 from tests.world.aws import Aws
@@ -31,8 +33,12 @@ from tests.world.clock import SimulatedClock, SimulatedExecutor
 
 APPLICATION = "amzn1.sp.solution.simulator"
 SELLER = "A1SELLER"
-RECONCILE_TIMEOUT = 60
 ROLES = ("operator", "ingest", "reconcile", "schedule", "publish")
+
+
+def backstop(services):
+    """The half of the schedule that the pipeline needs. The other half reports health."""
+    wake_due_lanes(services, services.lanes.registered(), partial(due_work, services, 1))
 
 
 class World:
@@ -150,7 +156,7 @@ class World:
     def tick(self):
         """The schedule. A minute in which it would find nothing is skipped, for speed."""
         if self.aws.dynamodb.has_work():
-            wake_due_lanes(self.functions["schedule"])
+            backstop(self.functions["schedule"])
 
     def events(self, detail_type="Listing Changed"):
         """Publish what the stream holds, and return the details of all such events so far."""

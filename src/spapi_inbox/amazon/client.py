@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -50,15 +50,19 @@ class Client:
         path: str,
         query: Mapping[str, str | int] | None = None,
         body: Mapping[str, Any] | None = None,
+        fault: Callable[[dict[str, Any]], str | None] = lambda answer: None,
     ) -> dict[str, Any]:
-        """Raises Throttled, LaneFault or CallFailed."""
+        """Raises Throttled, LaneFault or CallFailed.
+
+        `fault` says what is wrong with a 200. Such a reply is no answer, so it ends no back-off.
+        """
         url = self._endpoint + path + (f"?{urlencode(query, quote_via=quote)}" if query else "")
         try:
-            return self._attempt(operation, method, url, body)
+            return self._attempt(operation, method, url, body, fault)
         except CallFailed as failure:
             if failure.status not in (401, 403) or not TOKEN_REFUSED.search(str(failure)):
                 raise
-        return self._attempt(operation, method, url, body)
+        return self._attempt(operation, method, url, body, fault)
 
     def download(self, url: str) -> Response:
         """Fetch a presigned document. It needs no token and has no quota."""
@@ -68,7 +72,12 @@ class Client:
         return response
 
     def _attempt(
-        self, operation: Operation, method: str, url: str, body: Mapping[str, Any] | None
+        self,
+        operation: Operation,
+        method: str,
+        url: str,
+        body: Mapping[str, Any] | None,
+        fault: Callable[[dict[str, Any]], str | None],
     ) -> dict[str, Any]:
         token = self.login.token()
         self.pacer.take(operation)
@@ -90,6 +99,8 @@ class Client:
             raise Throttled(operation.name, self.pacer.ready_at(operation))
         answer = response.json()
         if response.status in (200, 202) and isinstance(answer, dict):
+            if wrong := fault(answer):
+                raise CallFailed(f"{operation.name} answered {wrong}")
             self._note_answer(operation, response)
             return answer
         failure = _failure(operation, response, answer, token)

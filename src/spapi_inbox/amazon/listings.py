@@ -19,6 +19,10 @@ def batchable(sku: str) -> bool:
     return "," not in sku and sku == sku.strip()
 
 
+def _no_items(answer: dict[str, Any]) -> str | None:
+    return None if isinstance(answer.get("items"), list) else "with no list of items"
+
+
 @dataclass(frozen=True)
 class Page:
     items: dict[str, Item]  # by SKU, in Amazon's order; only those that passed our checks
@@ -40,26 +44,25 @@ class ListingsApi:
 
     def get(self, marketplace_id: str, sku: str) -> Item | None:
         """The listing, or None if Amazon says that there is none."""
+
+        def fault(item: Item) -> str | None:
+            if wrong := self._fault(item, marketplace_id):
+                return f"with {wrong}"
+            return None if item["sku"] == sku else "for another SKU"
+
         path = f"{self._path}/{segment(sku)}"
         try:
-            item = self._client.call(GET, "GET", path, self._query(marketplace_id))
+            return self._client.call(GET, "GET", path, self._query(marketplace_id), fault=fault)
         except CallFailed as failure:
             if failure.not_found:
                 return None
             raise
-        if fault := self._fault(item, marketplace_id):
-            raise CallFailed(f"{GET.name} answered with {fault}")
-        if item["sku"] != sku:
-            raise CallFailed(f"{GET.name} answered for another SKU")
-        return item
 
     def search(self, marketplace_id: str, **filters: str | int | None) -> Page:
         query = self._query(marketplace_id) | {"pageSize": PAGE_SIZE}
         query |= {name: value for name, value in filters.items() if value is not None}
-        answer = self._client.call(SEARCH, "GET", self._path, query)
-        found, total = answer.get("items"), answer.get("numberOfResults")
-        if not isinstance(found, list):
-            raise CallFailed(f"{SEARCH.name} answered with no list of items")
+        answer = self._client.call(SEARCH, "GET", self._path, query, fault=_no_items)
+        found, total = answer["items"], answer.get("numberOfResults")
         usable = [item for item in found if not self._fault(item, marketplace_id)]
         pagination = answer.get("pagination")
         return Page(

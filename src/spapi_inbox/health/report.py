@@ -8,7 +8,7 @@ from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gat
 from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
 from spapi_inbox.lane import Status
 from spapi_inbox.store.counts import Day
-from spapi_inbox.store.status import LastRead, Survey, Surveys
+from spapi_inbox.store.status import Survey, Surveys
 from spapi_inbox.wiring import Services
 
 DAYS_SHOWN = 7
@@ -73,7 +73,7 @@ def check(services: Services) -> Health:
     facts = gather(services, survey, lanes, queues, count_unpublished(services))
     reasons = judge(facts)
     days = services.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
-    reads = (LastRead(services.table).get(), survey.swept_at if survey else None)
+    reads = (services.last_read.get(), survey.swept_at if survey else None)
     return Health(
         verdict=verdict_of(reasons),
         reasons=reasons,

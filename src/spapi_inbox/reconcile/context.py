@@ -52,6 +52,8 @@ class LaneContext:
                 self.listings.get(marketplace_id, PROBE_SKU)
             except CallFailed as failure:
                 statuses.add(failure.status)
+                if failure.status is None:
+                    break  # no answer at all is not one marketplace's doing
             else:
                 return True
         if 400 in statuses:

@@ -147,6 +147,7 @@ class ListingReads:
             if accepted and ticket.notified_at and ticket.dirty_since and not outcome.dirty:
                 waited = self._context.now() - ticket.dirty_since
                 self._services.meter.time(Metric.TIME_TO_FRESH, waited)
+                self._services.last_read.note(self._context.now())
         marketplace_id = completions[0].ticket.key.marketplace_id
         for result, skus in skus_by_result.items():
             log.info(

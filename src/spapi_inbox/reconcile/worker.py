@@ -19,7 +19,9 @@ from spapi_inbox.wiring import THREADS, Services
 from spapi_inbox.work import Due, Kind, Priority, Work, WorkKey
 
 TICK = 0.02
-TIME_TO_FINISH = 20  # jobs start only while the invocation has this long left
+# Jobs start only while the invocation has this long left. If Amazon hangs, a job can wait out a
+# token, a read and a probe, at two tries each.
+TIME_TO_FINISH = 50
 SHORTEST_TURN = 2  # then the lane steps aside if another is waiting
 LONGEST_TURN = 3 * MINUTE  # an Express execution is cut off at five
 CHECK_EVERY = 1

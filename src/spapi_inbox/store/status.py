@@ -67,8 +67,8 @@ class LastRead:
 
     def note(self, now: float) -> None:
         if now - self._noted_at >= MINUTE:
-            self._table.write(Write(self.KEY, {"at": round(now, 3)}))
             self._noted_at = now
+            self._table.write(Write(self.KEY, {"at": round(now, 3)}))
 
     def get(self) -> float | None:
         row = self._table.get(self.KEY)

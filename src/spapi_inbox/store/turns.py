@@ -17,7 +17,8 @@ INDEX_LAG = 0.5  # what we allow the due index; work that takes longer waits for
 SHARED_WAKE = 0.2  # work committed this soon after a wake-up needs none of its own
 BACKGROUND_DELAY = 10 * MINUTE  # how far notifications may overtake sweeps and rechecks
 TIME_TO_START = 20  # the lease, until the worker has begun
-TIME_TO_WORK = 75  # the lease from then on: longer than one invocation
+RECONCILE_TIMEOUT = 90  # of one invocation
+TIME_TO_WORK = RECONCILE_TIMEOUT + 15  # the lease from then on
 
 MY_TURN = "#turn = :turn"
 NOBODYS_TURN = "attribute_not_exists(#turn) OR #lease_until < :now"
