@@ -27,7 +27,7 @@ DUPLICATES, JUNK = 0.2, 0.001  # shares of the deliveries
 LONGEST_BURST = 200  # notifications in a row for one seller, as after a feed
 BACKLOG = 500  # The emulator's SQS slows with its depth, so it is fed as it drains.
 HIDDEN_FOR = 35  # seconds, for a killed batch: just over ingest's timeout, where the stack has 180
-PATIENCE = 900  # seconds
+PATIENCE = 1200  # seconds; ingest puts a message off for 900 if its second receive fails
 CHANGES = (
     lambda listing: {"buyable": not listing.buyable},
     lambda listing: {"quantity": listing.quantity + 1},
