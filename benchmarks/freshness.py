@@ -123,11 +123,12 @@ def _arrivals(stream: Stream, chance: random.Random) -> Iterator[float]:
 
 
 def _delays(stack: Rig, side: str, sent: dict[str, float]) -> Figures:
-    saved = stack.saved_at[side]
+    saved, marked = stack.saved_at[side], stack.marked_at[side]
     stack.wait_until(f"the {side} to save", lambda: saved.keys() >= sent.keys(), 6 * MINUTE)
     delays = [saved[sku] - at for sku, at in sent.items()]
     return {
         "count": len(delays),
         "median": percentile(delays, 0.5),
         "p99": percentile(delays, 0.99),
+        "p99_after_queue": percentile([saved[sku] - marked[sku] for sku in sent], 0.99),
     }

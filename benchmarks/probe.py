@@ -26,7 +26,9 @@ def _delayed_call(client: Any, operation: str, request: dict[str, Any]) -> Any:
     reply = _make_api_call(client, operation, request)
     for write in request.get("TransactItems", ()):
         if "Put" in write and write["Put"]["Item"]["pk"]["S"].startswith("listing#"):
-            _note(saved=write["Put"]["Item"]["sk"]["S"].split("#", 1)[1])
+            _note(saved=write["Put"]["Item"]["sk"]["S"].rpartition("#")[2])
+        elif "Update" in write and _function == "ingest":
+            _note(marked=write["Update"]["Key"]["sk"]["S"].rpartition("#")[2])
     return reply
 
 

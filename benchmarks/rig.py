@@ -63,6 +63,7 @@ class Rig:
         self.aws = cache(partial(client, variables))
         self.services = local_services(variables)
         self.saved_at: dict[str, dict[str, float]] = {side: {} for side in SIDES}  # first, by SKU
+        self.marked_at: dict[str, dict[str, float]] = {side: {} for side in SIDES}  # by ingest
         self.invocations: defaultdict[tuple[str, str], list[Figures]] = defaultdict(list)
         self._notes = notes
         self._notes_read = 0
@@ -164,6 +165,8 @@ class Rig:
         for note in map(json.loads, lines):
             if "saved" in note:
                 self.saved_at[note["side"]].setdefault(note["saved"], note["at"])
+            elif "marked" in note:
+                self.marked_at[note["side"]].setdefault(note["marked"], note["at"])
             else:
                 self.invocations[note["side"], note["function"]].append(note)
 

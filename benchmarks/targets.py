@@ -54,7 +54,8 @@ def _freshness(run: Figures) -> Iterator[Target]:
 def _disturbed(run: Figures, by: str) -> Iterator[Target]:
     ours = run[PRODUCT]
     measure = f"The same during {by} ({ours['count']} arrivals)"
-    yield Target(measure, "p99 5 s", _delays(ours), "", met=ours["p99"] <= 5)
+    shown = f"{_delays(ours)}; from ingest on, p99 {ours['p99_after_queue']:.2f} s"
+    yield Target(measure, "p99 5 s", shown, "", met=ours["p99"] <= 5)
 
 
 def _backlog(run: Figures) -> Iterator[Target]:
