@@ -1,6 +1,8 @@
 """From the queue to the table and the bus, through the real functions and state machine."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from spapi_inbox.store.subscriptions import Subscription
 from tests.amazon_models import models_folder
 
 pytestmark = pytest.mark.xdist_group("e2e")
+README = Path(__file__).parents[2] / "README.md"
 
 
 def test_amazons_example_becomes_a_stored_listing_by_a_batched_read_with_no_schedule(stack):
@@ -63,19 +66,11 @@ def test_a_change_reaches_a_users_rule_if_it_matches(stack):
     assert (event.before.buyable, event.after.buyable) == (True, False)
 
 
-def test_the_demos_story_is_true(stack, capsys):
+def test_the_demo_tells_the_story_that_the_readme_shows(stack, capsys):
     tell(Demo(stack, stack.amazon))
 
     stack.take(stack.environment.dlq_url)
-    story = capsys.readouterr().out
-    for line in (
-        "Notification accepted. Stored: not buyable.",
-        "On the bus: Listing Changed (stopped_being_buyable",
-        "Recognised as a duplicate: 1 inbox row, 0 new reads",
-        "Late notification accepted, and Amazon read again. Stored: buyable.",
-        "quantity 7 was superseded. The next was saved: quantity 3.",
-        "1 message in the DLQ after 5 receives.",
-        "A sweep found 1 unannounced change. The price went from 19.99 to 24.99.",
-        "Check passed.",
-    ):
-        assert line in story
+    shown = re.search(r"(?ms)^1\. A seller.*?(?=^```)", README.read_text(encoding="utf-8"))[0]
+    told = capsys.readouterr().out
+    # How a burst falls into batches depends on timing.
+    assert re.sub(r"\d+ calls", "", told).split() == re.sub(r"\d+ calls", "", shown).split()

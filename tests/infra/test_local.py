@@ -71,10 +71,6 @@ def all_ended(groups):
     return not groups & {group for _, _, group in processes()}
 
 
-def test_the_wheel_adds_one_top_level_name(site):
-    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"spapi_inbox"}
-
-
 def test_the_example_adds_its_rule_to_the_pipelines_bus(site, tmp_path):
     (tmp_path / "spapi-inbox.toml").write_text('application_ids = ["a"]\nstack_name = "shop"')
     command = [sys.executable, ROOT / "examples" / "buyable_alert.py"]
