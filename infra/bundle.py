@@ -108,6 +108,7 @@ def _prune_endpoints(file: Path) -> None:
     used = {*SERVICES, "states"}  # as Step Functions is called here
     for partition in endpoints["partitions"]:
         partition["services"] = {k: v for k, v in partition["services"].items() if k in used}
+    file.unlink()  # uv installs hard links, so writing in place would change its cache
     file.write_text(json.dumps(endpoints))
 
 
