@@ -121,6 +121,19 @@ def test_an_application_that_may_not_ask_for_reports_still_imports_by_search():
     assert (world.copy(), world.lane().fault) == (world.truth(), None)
 
 
+@pytest.mark.parametrize("status", [429, 501])
+def test_listings_do_not_wait_for_a_report_that_cannot_be_asked_for_yet(status):
+    world, _ = seeded(5)
+    world.amazon.seed_catalogue(SELLER, "US", ["only in the report"], searchable=False)
+    world.amazon.inject(status, operation="createReport")
+    world.add_seller()
+    world.run(30)
+    assert len(world.copy()) == 5
+    world.amazon.clear_faults()
+    assert finish_sweep(world).error is None
+    assert world.copy() == world.truth()
+
+
 def test_only_the_report_that_a_sweep_asked_for_wakes_it():
     world, _ = seeded(1, searchable=False)
     world.amazon.report_style = ReportStyle(delay=20 * MINUTE)

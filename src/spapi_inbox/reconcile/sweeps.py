@@ -1,12 +1,13 @@
 """Sweeps: find what no notification announced. They only mark; the reads do the writing."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from spapi_inbox import listing
 from spapi_inbox.amazon.documents import UNFINISHED, Unreadable
-from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.amazon.listings import PAGE_SIZE, batchable
 from spapi_inbox.clock import HOUR, MINUTE, iso
 from spapi_inbox.listing import Item
@@ -76,8 +77,13 @@ class _SweepStep:
             self._move(phase=Phase.SEARCH, covered_until=covered, window=Window(covered - OVERLAP))
 
     def _request_report(self) -> None:
-        report_id = self._context.documents.request_listings_report(self._marketplace_id)
-        self._move(phase=Phase.COMPARE, report_id=report_id)
+        """Early, so that Amazon writes it meanwhile. No listing waits if that must be put off."""
+        with suppress(CallFailed, Throttled):
+            self._ask_for_report()
+        self._move(phase=Phase.COMPARE)
+
+    def _ask_for_report(self) -> None:
+        self._move(report_id=self._context.documents.request_listings_report(self._marketplace_id))
 
     def _compare_batch(self) -> None:
         """Ask for the next listings that we know, deleted ones too: they can come back."""
@@ -135,11 +141,14 @@ class _SweepStep:
             self._leave_search()
 
     def _leave_search(self) -> None:
-        self._move(phase=Phase.AWAIT_REPORT if self._sweep.report_id else Phase.IDLE)
+        self._move(phase=Phase.AWAIT_REPORT if self._full else Phase.IDLE)
 
     def _await_report(self) -> None:
+        if self._sweep.report_id is None:
+            self._ask_for_report()
+            return
         context = self._context
-        report = context.documents.report(str(self._sweep.report_id))
+        report = context.documents.report(self._sweep.report_id)
         status = report["processingStatus"]
         waited = context.now() - (self._sweep.started_at or 0)
         if status in UNFINISHED and waited < REPORT_TIMEOUT:
@@ -211,11 +220,11 @@ class _SweepStep:
             self._move(alone=sweep.alone[1:])
             return
         log.error("Sweep incomplete", extra={"work": self._ticket.key, "reason": str(failure)})
-        self._move(error=str(failure)[:300])
+        self._move(error=sweep.error or str(failure)[:300])
         if sweep.phase is Phase.SEARCH:
             self._leave_search()
         else:
-            self._move(phase=Phase.COMPARE if sweep.phase is Phase.REQUEST_REPORT else Phase.IDLE)
+            self._move(phase=Phase.IDLE)
 
     def _finish(self) -> Step:
         now, sweep, settings = self._context.now(), self._sweep, self._services.settings
