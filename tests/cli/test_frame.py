@@ -1,5 +1,6 @@
 """What every command shares: global options, failures, questions and tables."""
 
+import errno
 import io
 import itertools
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 import typer
 from botocore import exceptions as aws
+from botocore.parsers import ResponseParserError
+from botocore.session import Session
 from typer.testing import CliRunner
 
 from spapi_inbox.cli import output
@@ -71,6 +74,9 @@ def test_a_named_settings_file_must_exist_except_for_setup(run):
         (Problem("No such\x1b seller."), r"No such\u001b seller."),
         (aws.NoCredentialsError(), "Set AWS_PROFILE"),
         (aws.NoRegionError(), "Set AWS_DEFAULT_REGION"),
+        (aws.NoRegionError(), "`local up`, load its env file"),
+        (ResponseParserError("invalid XML"), "not AWS"),
+        (OSError(errno.ENOSPC, "No space left on device"), "disk is full"),
         (aws.ProfileNotFound(profile="shop"), "shop"),
         (aws.EndpointConnectionError(endpoint_url="http://127.0.0.1:1"), "127.0.0.1:1"),
         (client_error("AccessDeniedException"), "denied Query"),
@@ -83,6 +89,21 @@ def test_a_failure_that_the_user_can_fix_is_one_line(run, error, words):
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1
     assert words in line
+
+
+def test_an_endpoint_without_a_scheme_is_one_line(run):
+    def command():
+        keys = {"aws_access_key_id": "x", "aws_secret_access_key": "x"}
+        Session().create_client("sts", "us-east-1", endpoint_url="127.0.0.1:1", **keys)
+
+    assert "AWS_ENDPOINT_URL must be a whole URL" in run(command).stderr
+
+
+@pytest.mark.parametrize("option", ["--stack", "--config"])
+def test_a_global_option_after_the_command_is_shown_its_place(option):
+    result = CliRunner().invoke(app, ["listings", "list", option, "x"])
+    assert result.exit_code == 2
+    assert f"{option} goes before the command" in result.stderr
 
 
 def test_a_bug_is_not_hidden_and_an_interrupt_is_quiet(run):
@@ -110,6 +131,14 @@ def test_secrets_are_read_a_line_at_a_time(monkeypatch):
     type_in(monkeypatch, "\ufefffirst\r\nsecond", terminal=False)
     assert [output.read_secret("Id"), output.read_secret("Secret")] == ["first", "second"]
     with pytest.raises(Problem, match="Token is missing"):
+        output.read_secret("Token")
+
+
+@pytest.mark.parametrize("errors", ["strict", "surrogateescape"])
+def test_a_secret_saved_as_utf_16_is_refused_with_the_cause(monkeypatch, errors):
+    saved = io.BytesIO("Atzr|token".encode("utf-16"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(saved, "utf-8", errors))
+    with pytest.raises(Problem, match="Token is not UTF-8"):
         output.read_secret("Token")
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from spapi_inbox.clock import DAY, HOUR
@@ -62,6 +64,13 @@ def test_an_outage_is_not_drift(account):
     assert found(account) == []
     account.run(HOUR)
     assert not audit(account).dirty
+
+
+@pytest.mark.parametrize(("option", "deleted"), [("--dry-run", 0), ("--yes", 1)])
+def test_unsubscribing_reports_in_json(subscribed, option, deleted):
+    result = subscribed.cli("subscriptions", "unsubscribe", FEED, option, "--json")
+    assert json.loads(result.stdout) == {"matched": 1, "deleted": deleted, "failures": []}
+    assert len(subscribed.live(FEED)) == 1 - deleted
 
 
 def test_unsubscribing_from_a_wanted_type_is_drift_until_the_settings_agree(subscribed):

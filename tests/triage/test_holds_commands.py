@@ -58,7 +58,7 @@ def test_a_client_secret_can_only_be_dropped(world, cli):
     assert (shown.exit_code, released.exit_code) == (0, 1)
     assert "drop this hold" in released.stdout
     assert SECRET not in shown.output + released.output
-    assert cli("holds", "drop", row["id"]).exit_code == 0
+    assert rows(cli("holds", "drop", row["id"], "--json")) == [{"id": row["id"], "reason": None}]
     assert world.services.holds.count(10) == 0
 
 
@@ -70,6 +70,10 @@ def test_bulk_actions_count_first_and_change_nothing_unasked(world, cli, held, v
     assert "Nothing" in cli("holds", verb, "--cause", "no-sku", "--yes").stderr
     assert "There is no hold typo" in cli("holds", verb, held, "typo").stderr
     assert world.services.holds.get(held)
+
+
+def test_a_mistyped_filter_does_not_say_that_there_are_no_holds(cli, held):
+    assert cli("holds", "list", "--cause", "typo").stderr == "No hold matches.\n"
 
 
 @pytest.mark.parametrize("option", ["--seller", "--cause"])

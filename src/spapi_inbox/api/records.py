@@ -116,7 +116,7 @@ class SweepStatus(_Record):
     started_at: datetime | None
     finished_at: datetime | None  # of the last one that finished
     next_at: datetime | None  # None while it is running
-    checked: int  # listings compared with Amazon's
+    checked: int  # Amazon's answers that were compared, some listings twice
     marked: int  # those to be read, because they are new or differ
     unannounced: int  # changes that no notification announced
     missed: int  # those of them that Amazon has a notification for

@@ -1,10 +1,12 @@
 """The failures that are the user's to fix, each as a sentence. Any other is a bug."""
 
+import errno
 import sys
 
 from spapi_inbox.errors import Problem
 
 _SIGN_IN = "Set AWS_PROFILE, or sign in with `aws sso login` or `aws configure`."
+_LOCAL = "For the stack of `local up`, load its env file."
 _DENIED = ("AccessDenied", "AuthorizationError", "UnauthorizedOperation")
 _BAD_CREDENTIALS = (
     "ExpiredToken",
@@ -19,18 +21,25 @@ _BAD_CREDENTIALS = (
 def describe_failure(error: Exception) -> str | None:
     if isinstance(error, Problem):
         return str(error)
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full, so the output is incomplete."
     # botocore is slow to import, and can have raised nothing unless it has been.
     if "botocore.exceptions" not in sys.modules:
         return None
     from botocore import exceptions as aws
+    from botocore.parsers import ResponseParserError
 
     match error:
         case aws.NoCredentialsError() | aws.PartialCredentialsError():
-            return f"No AWS credentials were found. {_SIGN_IN}"
+            return f"No AWS credentials were found. {_SIGN_IN} {_LOCAL}"
         case aws.NoRegionError():
-            return "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile."
+            return f"No AWS region is set. Set AWS_DEFAULT_REGION, or one in your profile. {_LOCAL}"
         case aws.ConnectionError() | aws.HTTPClientError():
             return f"AWS can't be reached. {error}. Check the network and AWS_ENDPOINT_URL."
+        case ValueError() if str(error).startswith("Invalid endpoint"):  # botocore has no class
+            return f"{error}. AWS_ENDPOINT_URL must be a whole URL, with http:// or https://."
+        case ResponseParserError():
+            return "What answered is not AWS. Check AWS_ENDPOINT_URL and any proxy."
         case aws.ClientError():
             details = error.response.get("Error", {})
             code, message = details.get("Code", ""), details.get("Message", "")

@@ -11,7 +11,6 @@ from spapi_inbox.cli.output import (
     JsonOption,
     YesOption,
     confirm_bulk,
-    print_note,
     print_record,
     print_records,
     report_bulk,
@@ -47,7 +46,8 @@ def list_holds(
     from spapi_inbox.triage import holds
 
     rows = map(holds.describe, holds.select(connect(context).services, (), seller, cause))
-    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No holds.")
+    nothing = "No hold matches." if seller or cause else "No holds."
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty=nothing)
 
 
 @app.command()
@@ -100,6 +100,7 @@ def drop(
     cause: Cause = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Delete holds for good, without processing them.
 
@@ -114,4 +115,5 @@ def drop(
     if confirm_bulk("drop", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
         for id in with_progress(chosen, "Dropping", len(chosen)):
             services.holds.delete(id)
-        print_note(f"Dropped {len(chosen):,}.")
+        results = [{"id": id, "reason": None} for id in chosen]
+        report_bulk("Dropped", results, len(chosen), as_json=as_json)

@@ -38,16 +38,21 @@ from spapi_inbox.cli.output import print_error
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                # A closed pipe or a full disk is handled only if it is noticed before exit.
+                sys.stdout.flush()
         except Exception as error:
+            # Typer does not export its error for an unknown option.
+            option = getattr(error, "option_name", None)
+            if type(error).__name__ == "NoSuchOption" and option in ("--stack", "--config"):
+                ctx.fail(f"{option} goes before the command: spapi-inbox {option} VALUE COMMAND.")
             message = describe_failure(error)
             if message is None:
                 raise
             print_error(message)
             raise typer.Exit(1) from None
-        finally:
-            # Typer ends quietly on a closed pipe, but only if it is noticed before exit.
-            sys.stdout.flush()
 
 
 # Rich's help is slow to import, and its tracebacks can show variables that hold secrets.

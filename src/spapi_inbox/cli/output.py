@@ -90,10 +90,14 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
 
 def read_secret(name: str) -> str:
     """From a hidden prompt on a terminal, else the next line of standard input."""
-    if sys.stdin.isatty():
-        secret = str(typer.prompt(name, hide_input=True, err=True))
-    else:
-        secret = sys.stdin.readline()
+    try:
+        if sys.stdin.isatty():
+            secret = str(typer.prompt(name, hide_input=True, err=True))
+        else:
+            secret = sys.stdin.readline()
+        secret.encode()  # In some locales, bytes that are not text get this far.
+    except UnicodeError:
+        raise Problem(f"{name} is not UTF-8 text. Save its file as UTF-8.") from None
     secret = secret.removeprefix("\ufeff").strip()
     if not secret:
         raise Problem(f"{name} is missing. Give it as one line on standard input.")

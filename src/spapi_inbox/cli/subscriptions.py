@@ -12,6 +12,7 @@ from spapi_inbox.cli.output import (
     confirm_bulk,
     print_error,
     print_note,
+    print_record,
     print_records,
 )
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption
@@ -131,6 +132,7 @@ def unsubscribe(
     seller: SellerOption = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Delete our subscriptions to one type now, with no deploy.
 
@@ -148,13 +150,18 @@ def unsubscribe(
     chosen = removal.subscribed_to(services, lanes_of(services, seller), type)
     count = sum(map(len, chosen.values()))
     if not confirm_bulk("delete", count, f"{type} subscription", dry_run=dry_run, yes=yes):
+        if as_json:
+            print_record({"matched": count, "deleted": 0, "failures": []}, as_json=True)
         return
     failures = [
         f"{lane.id} {failure}"
         for lane, failures in removal.unsubscribe(services, chosen).items()
         for failure in failures
     ]
-    print_note(f"Deleted {count - len(failures):,} of {count:,}.")
+    deleted = count - len(failures)
+    if as_json:
+        print_record({"matched": count, "deleted": deleted, "failures": failures}, as_json=True)
+    print_note(f"Deleted {deleted:,} of {count:,}.")
     if any(wanted.type == type for wanted in services.settings.desired_subscriptions()):
         print_note(
             "The settings still ask for it, so this counts as drift and `subscriptions reconcile` "

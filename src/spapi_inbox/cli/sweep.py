@@ -44,8 +44,9 @@ def status(
 ) -> None:
     """Show how each marketplace's full and recent sweeps are doing.
 
-    CHECKED listings were compared with Amazon's. MARKED ones were new or differed, and are read
-    next. UNANNOUNCED changes came with no notification. An idle sweep shows its last run.
+    CHECKED counts Amazon's answers that were compared, some listings twice. MARKED listings were
+    new or differed, and are read next. UNANNOUNCED changes came with no notification. An idle
+    sweep shows its last run.
     """
     inbox = open_inbox(context)
     _print(inbox.sweeps(seller), as_json)
