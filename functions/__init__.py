@@ -2,6 +2,6 @@
 
 import gc
 
-# Imports make many objects and no garbage. At the default threshold, looking for some is 7% of a
-# cold start.
-gc.set_threshold(50_000)
+# Imports make many objects and no garbage, and looking for some is 7% of a cold start.
+# `Services.in_lambda` turns collection on again.
+gc.disable()

@@ -1,5 +1,6 @@
 """The one place where clients are built. Functions, commands and tests all go through it."""
 
+import gc
 import json
 import os
 import random
@@ -117,7 +118,10 @@ class Services:
 
     @classmethod
     def in_lambda(cls) -> Self:
-        return cls(Environment.read(os.environ), aws_clients())
+        services = cls(Environment.read(os.environ), aws_clients())
+        gc.freeze()  # What exists by now lasts as long as the instance.
+        gc.enable()
+        return services
 
     def mark(self, lane: Lane, marks: Iterable[Mark]) -> None:
         """Mark keys, each on its own. Ingest marks inside its transaction instead."""
