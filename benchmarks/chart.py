@@ -65,9 +65,11 @@ def _delays(rates: Figures, left: float, right: float) -> Iterator[str]:
             yield _line(x(median), y, x(p99), y, colour, 2.5)
             yield f'<circle cx="{x(median):.1f}" cy="{y:.1f}" r="4.5" fill="{colour}"/>'
             if side == PRODUCT:
-                yield _text(x(p99) + 10, y + 4, f"{NAMES[side]}, {median:.2f} s", colour)
+                yield _text(x(p99) + 10, y + 4, f"{NAMES[side]}, median {median:.2f} s", colour)
             else:
-                yield _text(x(median) - 10, y + 4, f"{NAMES[side]}, {median:.0f} s", colour, "end")
+                yield _text(
+                    x(median) - 10, y + 4, f"{NAMES[side]}, median {median:.0f} s", colour, "end"
+                )
 
 
 def _heading(x: float, title: str, subtitle: str) -> Iterator[str]:

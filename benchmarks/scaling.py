@@ -20,6 +20,7 @@ from spapi_inbox import Inbox, schedule
 from spapi_inbox.clock import MINUTE
 from spapi_inbox.console.server import create_app
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.store import turns
 from spapi_inbox.telemetry import log
 from tests.doctor.patient import Patient
 from tests.triage.queues import Queues
@@ -33,8 +34,6 @@ SKU_SHAPES = ("SKU-{}", "größe {}", "商品/{}", "a#b%{}+c")
 FIRST = SKU_SHAPES[0].format(0)
 
 Job = tuple[str, Callable[[], object]]
-
-_warmed: set[str] = set()
 
 
 def scaling() -> Figures:
@@ -83,9 +82,7 @@ class Shop(Patient):
         """In order: the first ones fill the deployment, and the last ones empty it."""
         yield from self._background()
         for name, job in (*self._reading_commands(), *self._pages(), *self._api()):
-            if name not in _warmed:  # imports and compiled templates are not part of the job
-                _warmed.add(name)
-                job()
+            job()  # imports and compiled templates are not part of the job
             yield name, job
         yield from self._changing_commands()
 
@@ -109,7 +106,7 @@ class Shop(Patient):
             self.run(2)
         yield "publisher", self.events
         yield "schedule", partial(schedule.tick, self.functions["schedule"])
-        yield self._command("subscriptions reconcile --yes")
+        yield self._with_its_work("subscriptions reconcile --yes")
         lines = (json.dumps(self.amazon.notification(listing)) for listing in changed)
         Path("events.jsonl").write_text("\n".join(lines))
 
@@ -165,7 +162,7 @@ class Shop(Patient):
         yield self._command(f"sellers resume {SELLER}")
         yield self._command("sweep start")
         self._finish_work()
-        yield self._command("subscriptions unsubscribe FEED_PROCESSING_FINISHED --yes")
+        yield self._with_its_work("subscriptions unsubscribe FEED_PROCESSING_FINISHED --yes")
         yield self._command(f"sellers remove {SELLER} --yes")
 
     def _command(self, line: str, input: str | None = None, exits: tuple[int, ...] = (0,)) -> Job:
@@ -180,6 +177,11 @@ class Shop(Patient):
         shown = words if words[1:2] in (["list"], ["export"]) else words[:2]
         return " ".join(shown).removesuffix(" events.jsonl"), run
 
+    def _with_its_work(self, line: str) -> Job:
+        """Workers that a command wakes run while it waits for Amazon, so all their work counts."""
+        name, run = self._command(line)
+        return name, lambda: (run(), self._finish_work())
+
     def _visit(self, path: str) -> None:
         if (status := self._browser.get(f"/secret/{path}").status_code) != 200:
             raise RuntimeError(f"The console answered {status} for /{path}.")
@@ -190,7 +192,8 @@ class Shop(Patient):
 
     def _finish_work(self) -> None:
         def is_finished() -> bool:
-            return not self.running and not any(s.running for s in self._inbox.sweeps(SELLER))
+            in_line = next(self.services.table.query(turns.PARTITION), None)
+            return not in_line and not any(sweep.running for sweep in self._inbox.sweeps())
 
         self.run(2)
         self.run_until(is_finished, within=60 * MINUTE, step=5)
