@@ -14,6 +14,7 @@ Item = dict[str, Any]  # Amazon's document for one SKU in one marketplace, as it
 
 SUPPRESSIONS = {"LISTING_SUPPRESSED", "SEARCH_SUPPRESSED", "CATALOG_ITEM_REMOVED"}
 SELLER_FULFILLED = "DEFAULT"
+PROBE_SKU = "spapi-inbox-probe"  # no seller has it, so asking for it shows only who answers
 
 
 @dataclass(frozen=True)

@@ -165,6 +165,7 @@ def test_the_probe_publishes_nothing_and_leaves_no_listing_or_hold(patient):
     assert patient.copy() == {}
     assert list(patient.services.holds.all()) == []
     assert patient.work("spapi-inbox-probe").due is None
+    assert patient.services.counts.since(0) == []  # or it would hide Amazon's silence
 
 
 def test_with_no_seller_the_probe_still_proves_ingest(unregistered):

@@ -131,6 +131,8 @@ def test_junk_fails_alone_with_its_cause_logged(world, message, caplog):
     assert world.work("SKU").generation == 1
     assert "not JSON" in next(r.reason for r in caplog.records if r.message == "Rejected")
     assert world.deliver("{}") == ["2"]
+    assert world.deliver("{}", receives=2) == ["3"]
+    assert world.services.counts.since(0)[0].counts["rejected"] == 2
 
 
 def test_a_lost_wake_up_fails_nothing_and_the_schedule_makes_it_good(world, message):

@@ -113,6 +113,21 @@ def test_a_bad_answer_never_replaces_a_good_copy(world, fault):
     assert world.copy() == world.truth()
 
 
+def test_an_answer_that_lacks_its_summaries_is_a_bad_answer(world):
+    def without_summaries(*request):
+        reply = honest(*request)
+        return reply._replace(body=reply.body.replace(b'"summaries"', b'"other"'))
+
+    notify_new(world, ["SKU"])
+    world.run(2)
+    good, honest = world.copy(), world.amazon.handle
+    world.amazon.handle = without_summaries
+    change(world, "SKU", buyable=False)
+    world.run(MINUTE)
+    assert world.copy() == good
+    assert "no summaries" in world.work("SKU").error
+
+
 def test_a_read_in_flight_is_superseded_by_a_mark(world):
     notify_new(world, ["SKU"])
 

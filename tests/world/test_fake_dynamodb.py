@@ -6,9 +6,10 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
+from spapi_inbox.batching import chunks
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.store import lanes, schema, turns, work
-from spapi_inbox.store.table import ABSENT, INDEX_KEYS, PRESENT, Key, Write, chunks, decode, encode
+from spapi_inbox.store.table import ABSENT, INDEX_KEYS, PRESENT, Key, Write, decode, encode
 from spapi_inbox.triage.inbox import reprocess
 from tests.format.sample import live_through_events
 from tests.world import World

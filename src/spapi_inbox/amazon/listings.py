@@ -87,8 +87,8 @@ class ListingsApi:
         if not isinstance(item, dict) or not is_sku(item.get("sku")):
             return "no SKU"
         datasets = {name: item[name] for name in self._view.datasets if item.get(name) is not None}
-        if not datasets:
-            return "none of the datasets asked for"
+        if "summaries" not in datasets:  # always asked for; a listing that has none has `[]`
+            return "no summaries"
         for name, entries in datasets.items():
             if not isinstance(entries, dict if name == "attributes" else list | dict):
                 return f"malformed {name}"

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from spapi_inbox.api.selection import Filters, Selection
+from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
 from spapi_inbox.lane import Lane, Status, seller_of
 from spapi_inbox.reconcile.worker import CHECK_EVERY
-from spapi_inbox.store.table import chunks
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Cause, Mark, State, WorkKey
 

@@ -10,12 +10,12 @@ from itertools import chain, groupby, islice
 from typing import TypedDict
 
 from spapi_inbox.api.records import Listing
+from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
 from spapi_inbox.listing import Document, is_sku
 from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.sellers.registry import lanes_of
 from spapi_inbox.store.listings import Group
-from spapi_inbox.store.table import chunks
 from spapi_inbox.store.work import FAILED, LISTING_SHARDS
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Kind, State, Work, WorkKey

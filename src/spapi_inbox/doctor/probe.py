@@ -13,8 +13,8 @@ from uuid import uuid4
 from spapi_inbox.clock import iso
 from spapi_inbox.doctor.verdict import Verdict, broken, ok, unknown
 from spapi_inbox.lane import Lane
+from spapi_inbox.listing import PROBE_SKU
 from spapi_inbox.notifications.parse import Notification, parse
-from spapi_inbox.reconcile.context import PROBE_SKU
 from spapi_inbox.store.holds import hold_id
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Kind, WorkKey

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from spapi_inbox.batching import chunks
 from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, MOST_NAMED, duration, just_confirmed
 from spapi_inbox.health.facts import Queues, count_unpublished
@@ -11,7 +12,6 @@ from spapi_inbox.lane import Lane, Status
 from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.store.listings import Group
 from spapi_inbox.store.status import Survey
-from spapi_inbox.store.table import chunks
 from spapi_inbox.sweep import Phase, Sweep, sweep_marks
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Due, Kind, Priority, WorkKey

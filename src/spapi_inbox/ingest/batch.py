@@ -18,6 +18,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from spapi_inbox.clock import HOUR, MINUTE, parse_time
 from spapi_inbox.errors import Problem
 from spapi_inbox.ingest.accept import Ingest, Outcome, Receipt
+from spapi_inbox.listing import PROBE_SKU
 from spapi_inbox.notifications.parse import Notification, Rejected, parse
 from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.telemetry import Metric, log
@@ -70,23 +71,25 @@ class IngestBatch:
         return response
 
     def _record(self, record: SQSRecord) -> None:
+        receives = int(record.raw_event.get("attributes", {}).get("ApproximateReceiveCount", 1))
         notification = parse(record.body)
         if isinstance(notification, Rejected):
             log.warning(
                 "Rejected", extra={"message_id": record.message_id, "reason": notification.reason}
             )
-            self._count(Outcome.REJECTED, Outcome.REJECTED)
+            if receives == 1:
+                self._count(Outcome.REJECTED, Outcome.REJECTED)
             self._put_off(record, RETRY_JUNK_AFTER)
             raise Problem(notification.reason)
         try:
             receipt = self._accept_in_turn(notification)
         except Exception:
             log.exception("Not recorded", extra={"notification_id": notification.id})
-            receives = int(record.raw_event.get("attributes", {}).get("ApproximateReceiveCount", 1))
             self._put_off(record, RETRY_AFTER[min(receives, len(RETRY_AFTER)) - 1])
             raise
         self._lanes_to_wake.update(receipt.lanes_to_wake)
-        self._observe(notification, receipt)
+        if notification.skus != (PROBE_SKU,):  # the doctor's probe is no sign of life from Amazon
+            self._observe(notification, receipt)
 
     def _accept_in_turn(self, notification: Notification) -> Receipt:
         """Transactions on one work key would only cancel each other, so they take turns."""

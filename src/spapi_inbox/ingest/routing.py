@@ -73,9 +73,7 @@ class Router:
             return _removed(seller_id) if known else _unregistered(seller_id)
         named = set(notification.marketplace_ids)
         if notification.action == "note":
-            named &= (
-                MARKETPLACES.keys()
-            )  # other sales channels have ids of their own
+            named &= MARKETPLACES.keys()  # other sales channels have ids of their own
         if named:
             lanes = [lane for lane in lanes if named.intersection(lane.marketplace_ids)]
         return lanes or _other_marketplace(seller_id, notification.marketplace_ids)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox import exact_json
+from spapi_inbox.batching import sized_chunks
 from spapi_inbox.clock import iso
 from spapi_inbox.events import SOURCE, Event, FeedFinished, NotificationReceived, SweepFinished
 from spapi_inbox.publish.changes import describe_change
@@ -48,7 +49,8 @@ def publish(services: Services, records: list[Record]) -> list[Record]:
             unpublished.append(record)
     changes = [(*entry.listing, entry.detail) for entry in entries if entry.listing]
     services.history.add(changes, services.clock.now())
-    for refused in services.pool.map(lambda batch: _put(services, batch), _batches(entries)):
+    batches = sized_chunks(entries, MAX_ENTRIES, MAX_REQUEST_BYTES, lambda entry: entry.detail)
+    for refused in services.pool.map(lambda batch: _put(services, batch), batches):
         unpublished += [entry.record for entry in refused]
     return unpublished
 
@@ -98,20 +100,6 @@ def _detail(event: Event) -> str:
 def _row(image: dict[str, Any] | None) -> Row:
     row = decode(image or {})
     return row | {"body": base64.b64decode(row["body"])} if "body" in row else row
-
-
-def _batches(entries: list[_Entry]) -> Iterator[list[_Entry]]:
-    batch: list[_Entry] = []
-    size = 0
-    for entry in entries:
-        length = len(entry.detail.encode())
-        if len(batch) == MAX_ENTRIES or size + length > MAX_REQUEST_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(entry)
-        size += length
-    if batch:
-        yield batch
 
 
 def _put(services: Services, entries: list[_Entry]) -> list[_Entry]:

@@ -6,12 +6,11 @@ from spapi_inbox.amazon.documents import DocumentsApi
 from spapi_inbox.amazon.errors import CallFailed, LaneFault
 from spapi_inbox.amazon.listings import GET, ListingsApi
 from spapi_inbox.lane import Fault, Lane
+from spapi_inbox.listing import PROBE_SKU
 from spapi_inbox.store.table import Write
 from spapi_inbox.telemetry import Metric
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Due, Mark, Work
-
-PROBE_SKU = "spapi-inbox-probe"
 
 
 @dataclass(frozen=True)

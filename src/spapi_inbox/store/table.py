@@ -6,15 +6,15 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox.batching import chunks
 from spapi_inbox.clock import Clock
 from spapi_inbox.errors import Problem
 from spapi_inbox.store import schema
 
-T = TypeVar("T")
 Row = dict[str, Any]  # values are str, int, float, bool or bytes; None is left out
 
 ATTEMPTS = 7
@@ -235,12 +235,6 @@ def listed_as(name: str, order: str) -> Row:
 
 def shard(text: str, shards: int) -> int:
     return zlib.crc32(text.encode()) % shards
-
-
-def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(values)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def encode(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any
 
+from spapi_inbox.batching import chunks
 from spapi_inbox.clock import MINUTE, iso
 from spapi_inbox.notifications.normalise import normalise
 from spapi_inbox.notifications.parse import Rejected, parse
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.store.table import chunks
 from spapi_inbox.store.unpublished import REFUSED_PREFIX
 from spapi_inbox.wiring import Services
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from spapi_inbox.batching import chunks
 from spapi_inbox.clock import iso, parse_time
 from spapi_inbox.errors import Problem
 from spapi_inbox.ingest.routing import Router
 from spapi_inbox.lane import seller_of
 from spapi_inbox.store.inbox import Entry
-from spapi_inbox.store.table import Key, chunks
+from spapi_inbox.store.table import Key
 from spapi_inbox.store.work import mark
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Work

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from spapi_inbox.batching import sized_chunks
 from spapi_inbox.notifications.files import SavedMessage
 from spapi_inbox.wiring import Services
 
@@ -28,7 +29,8 @@ def replay(services: Services, messages: Iterable[SavedMessage]) -> Iterator[Sen
             yield Sending(message, refusal)
         else:
             sendable.append(message)
-    for sendings in services.pool.map(partial(_send, services), _batches(sendable)):
+    batches = sized_chunks(sendable, MAX_ENTRIES, MAX_BYTES, lambda message: message.body)
+    for sendings in services.pool.map(partial(_send, services), batches):
         yield from sendings
 
 
@@ -41,20 +43,6 @@ def _refusal(body: str) -> str | None:
     if (size := len(body.encode())) > MAX_BYTES:
         return f"It has {size:,} bytes, and SQS takes at most {MAX_BYTES:,}."
     return None
-
-
-def _batches(messages: list[SavedMessage]) -> Iterator[list[SavedMessage]]:
-    batch: list[SavedMessage] = []
-    size = 0
-    for message in messages:
-        length = len(message.body.encode())
-        if len(batch) == MAX_ENTRIES or size + length > MAX_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(message)
-        size += length
-    if batch:
-        yield batch
 
 
 def _send(services: Services, batch: list[SavedMessage]) -> list[Sending]:

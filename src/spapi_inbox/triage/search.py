@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from spapi_inbox import exact_json
+from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.types import ALIASES
 from spapi_inbox.store import schema
 from spapi_inbox.store.inbox import Entry
-from spapi_inbox.store.table import Key, Row, chunks
+from spapi_inbox.store.table import Key, Row
 from spapi_inbox.triage.inbox import Trace, trace
 from spapi_inbox.wiring import Services
 
