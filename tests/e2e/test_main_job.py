@@ -66,7 +66,8 @@ def test_a_change_reaches_a_users_rule_if_it_matches(stack):
     assert (event.before.buyable, event.after.buyable) == (True, False)
 
 
-def test_the_demo_tells_the_story_that_the_readme_shows(stack, capsys):
+def test_the_demo_tells_the_story_that_the_readme_shows(stack, capsys, monkeypatch):
+    monkeypatch.setattr(stack.amazon, "stamp_versions", False)  # as in the demo
     tell(Demo(stack, stack.amazon))
 
     stack.take(stack.environment.dlq_url)

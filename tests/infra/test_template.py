@@ -101,7 +101,7 @@ def test_two_stacks_share_no_name(shapes):
             (resource["Type"], value)
             for resource in stack.resources.values()
             for key, value in resource.get("Properties", {}).items()
-            if key.endswith("Name") and key != "PolicyName" and "<" not in value
+            if key.endswith("Name") and key not in ("PolicyName", "MetricName") and "<" not in value
         }
 
     assert ("AWS::SQS::Queue", "second-shop") in names(shapes["first"])

@@ -115,3 +115,4 @@ def test_another_call_that_always_fails_does_not_put_a_deletion_off_for_ever(fai
     world.notify(world.amazon.delete(SELLER, "US", gone))
     world.run(within)
     assert world.document(gone).state is State.DELETED
+    assert world.amazon.count("getListingsItem") < 1000  # and it is not asked for without pause

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.clock import HOUR, MINUTE
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.store.listings import Group
@@ -36,7 +36,7 @@ def delete_after(
 
 def _shows_a_listing(context: LaneContext, marketplace_id: str) -> bool:
     """A call that fails shows nothing: one unreadable listing must not hold up every deletion."""
-    with suppress(CallFailed):
+    with suppress(CallFailed, Throttled):
         for sku in context.listings.search(marketplace_id, pageSize=3).items:
             with suppress(CallFailed):
                 if context.listings.get(marketplace_id, sku) is not None:
