@@ -21,7 +21,7 @@ from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
 from spapi_inbox.local.simulator import Simulator
 
-RUNS = 7
+RUNS = 21
 # The product builds a client when it is first needed, which must not hide its cost.
 STARTS = {
     (PRODUCT, "ingest"): "import functions.ingest as it; it.services.aws('stepfunctions')",
