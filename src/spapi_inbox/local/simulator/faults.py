@@ -93,6 +93,8 @@ class Fault:
         for item in struck:
             if self.kind == "other_sku":
                 item["sku"] += "-OTHER"
+                while item["sku"] in call.skus:  # or it would be a lie that no client can detect
+                    item["sku"] += "-OTHER"
             elif self.kind == "other_marketplace":
                 text = answer(item).body.replace(asked[0].encode(), other.encode())
                 item.update(response._replace(body=text).json())
