@@ -52,6 +52,7 @@ class Lane:
     retried_at: float = 0  # when an operator last cut that wait short
     pace: str = "{}"  # what the last worker learned about Amazon's quota
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
+    closed_marketplace_ids: tuple[str, ...] = ()  # Amazon refuses these and answers for others
 
     @property
     def id(self) -> str:

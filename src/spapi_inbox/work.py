@@ -13,6 +13,9 @@ from spapi_inbox.clock import DAY, HOUR, MINUTE
 QUICK_RETRIES = (1, 2, 4)
 RETRIES = (*QUICK_RETRIES, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, DAY)
 MAX_ERROR_LENGTH = 200
+# A key is hot when it is marked about as fast as it can be read.
+HOT_AFTER = 3  # reads in a row that were superseded, or that closely followed the one before
+HOT_READ_EVERY = 2
 
 
 class Kind(StrEnum):
@@ -21,6 +24,7 @@ class Kind(StrEnum):
     FEED = "feed"
     FULL_SWEEP = "full-sweep"
     RECENT_SWEEP = "recent-sweep"
+    MISSING = "missing"  # the check of a marketplace's missing listings
     AUDIT = "audit"  # the daily check of the subscriptions
 
 
@@ -105,6 +109,7 @@ class Work:
     suppressed: bool = False
     severities: str | None = None
     checkpoint: str | None = None
+    rapid_reads: int = 0
 
     # Left by failures.
     attempts: int = 0
@@ -122,6 +127,15 @@ class Work:
     @property
     def retrying(self) -> bool:
         return self.attempts > len(QUICK_RETRIES) and not self.failed
+
+    @property
+    def hot(self) -> bool:
+        return self.rapid_reads >= HOT_AFTER
+
+    @property
+    def not_before(self) -> float:
+        """No mark brings a hot key's next read forward past this."""
+        return (self.read_at or 0) + HOT_READ_EVERY if self.hot else 0
 
     @property
     def due(self) -> Due | None:

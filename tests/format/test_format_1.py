@@ -58,7 +58,7 @@ def test_work_and_its_results_are_read(world):
     services = world.services
     rows = [row for (pk, _), row in world.aws.dynamodb.rows.items() if pk.startswith("work#")]
     works = services.work.tickets(map(work_key, rows))
-    assert (len(works), {key.kind for key in works}) == (len(rows), set(Kind))
+    assert (len(works), {key.kind for key in works}) == (len(rows), set(Kind) - {Kind.MISSING})
     for name, sku in ((FAILED, "FAILED"), (RETRYING, "RETRYING")):
         assert [work.key.name for work in services.work.in_trouble(name)] == [sku]
     assert [sweep.phase for sweep in Inbox(services).sweeps(SELLER)] == ["comparing", "idle"]

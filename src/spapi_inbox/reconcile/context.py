@@ -39,14 +39,15 @@ class LaneContext:
         self.services.meter.count(Metric.SUPERSEDED)
         return False, pending([ticket])
 
-    def amazon_is_up(self) -> bool:
+    def amazon_is_up(self, failed_in: str) -> bool:
         """After a failure, tell the key's fault from Amazon's by asking for a made-up SKU.
 
         "Not found" shows that Amazon answers this lane, so the failure costs the key an attempt.
         An outage costs none.
         """
         statuses = set()
-        for marketplace_id in self.lane.marketplace_ids[:2]:  # one of them may have been closed
+        failed_first = sorted(self.lane.marketplace_ids, key=lambda id: id != failed_in)
+        for marketplace_id in failed_first[:2]:  # one of them may have been closed
             try:
                 self.listings.get(marketplace_id, PROBE_SKU)
             except CallFailed as failure:

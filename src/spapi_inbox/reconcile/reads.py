@@ -61,7 +61,7 @@ class ListingReads:
             item = context.listings.get(ticket.key.marketplace_id, ticket.key.name)
         except CallFailed as failure:
             log.warning("Read failed", extra={"skus": [ticket.key.name], "reason": str(failure)})
-            if not context.amazon_is_up():
+            if not context.amazon_is_up(ticket.key.marketplace_id):
                 return pending([ticket])
             return self._complete([self._failed(ticket, failure)])
         if item is None:

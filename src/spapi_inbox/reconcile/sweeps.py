@@ -211,7 +211,7 @@ class _SweepStep:
         if isinstance(failure, Unreadable):
             return True
         spent = failure.permanent or self._ticket.attempts > len(QUICK_RETRIES)
-        return spent and self._context.amazon_is_up()
+        return spent and self._context.amazon_is_up(self._marketplace_id)
 
     def _give_up(self, failure: CallFailed) -> None:
         sweep = self._sweep

@@ -54,6 +54,6 @@ def _attempt(context: LaneContext, ticket: Work) -> Step:
         return STEPS[ticket.key.kind](context, ticket)
     except CallFailed as failure:
         log.warning("Task failed", extra={"work": ticket.key, "reason": str(failure)})
-        if context.amazon_is_up():
+        if context.amazon_is_up(ticket.key.marketplace_id):
             return Step(ticket.fail(context.now(), str(failure)))
         return Step(ticket.again(context.client.pacer.ready_at(GET)))

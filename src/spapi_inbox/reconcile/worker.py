@@ -1,9 +1,7 @@
 """One invocation of the reconciler: start a job whenever Amazon's quota allows one."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 
 from spapi_inbox.amazon.errors import LaneFault, Throttled
 from spapi_inbox.amazon.listings import GET, PAGE_SIZE, SEARCH
@@ -12,8 +10,7 @@ from spapi_inbox.lane import Lane, Status
 from spapi_inbox.reconcile.backlog import BATCHED, HORIZON, SINGLE, Backlog
 from spapi_inbox.reconcile.context import LaneContext, pending
 from spapi_inbox.reconcile.faults import Faults
-from spapi_inbox.reconcile.reads import ListingReads
-from spapi_inbox.reconcile.tasks import run_task
+from spapi_inbox.reconcile.jobs import JobRunner
 from spapi_inbox.store.turns import INDEX_LAG, SHARED_WAKE, Turn
 from spapi_inbox.wiring import THREADS, Services
 from spapi_inbox.work import Due, Kind, Priority, Work, WorkKey
@@ -55,7 +52,7 @@ class Worker:
         self._deadline = deadline
         self._context = LaneContext(services, lane)
         self._pacer = self._context.client.pacer
-        self._reads = ListingReads(self._context)
+        self._runner = JobRunner(self._context)
         self._faults = Faults(self._context)
         self._backlog = Backlog(services, lane.id)
         self._jobs: dict[Future[list[Due]], list[Work]] = {}
@@ -104,15 +101,8 @@ class Worker:
         self._backlog.add(pending([work for work in works if not work.is_due(now)]))
         if tickets := [work for work in works if work.is_due(now)]:
             self._busy.update(ticket.key for ticket in tickets)
-            self._jobs[self._services.jobs.submit(self._job(tickets, size))] = tickets
+            self._jobs[self._services.jobs.submit(self._runner.run, tickets, size)] = tickets
         return True
-
-    def _job(self, tickets: list[Work], size: int) -> Callable[[], list[Due]]:
-        if tickets[0].key.kind is not Kind.LISTING:
-            return partial(run_task, self._context, tickets[0])
-        if size == 1:
-            return partial(self._reads.single, tickets[0])
-        return partial(self._reads.batch, tickets)
 
     def _collect(self) -> None:
         """Any other error ends the invocation, and the state machine retries it."""
