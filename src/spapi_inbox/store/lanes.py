@@ -8,6 +8,7 @@ from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write
 
 PARTITION = "lanes"
 NOT_RETRIED_SINCE = "attribute_not_exists(#retried_at) OR #retried_at = :retried_at"
+ID_LISTS = ("marketplace_ids", "closed_marketplace_ids")  # stored comma-separated
 
 
 class Lanes:
@@ -49,14 +50,22 @@ class Lanes:
         return _lane(row)
 
     def change(self, lane: str, **values: Any) -> None:
-        """Set some of a lane's fields and leave the rest. None clears a field."""
+        """Set some of a lane's fields and leave the rest. None or () clears a field."""
+        values = _stored(values)
         self._table.write(Write(Key(PARTITION, lane), None, _update(values), PRESENT, values))
 
     def change_unless_retried(self, lane: Lane, **values: Any) -> None:
         """The same, unless an operator has had the lane try again since it was read."""
+        values = _stored(values)
         condition = f"{PRESENT} AND ({NOT_RETRIED_SINCE})"
         known = values | {"retried_at": lane.retried_at}
         self._table.write(Write(Key(PARTITION, lane.id), None, _update(values), condition, known))
+
+
+def _stored(values: Row) -> Row:
+    return values | {
+        name: ",".join(values[name] or ()) or None for name in ID_LISTS if name in values
+    }
 
 
 def _update(values: Row) -> str:
@@ -71,7 +80,7 @@ def _update(values: Row) -> str:
 
 def _lane(row: Row) -> Lane:
     values = {field.name: row[field.name] for field in fields(Lane) if field.name in row}
-    values["marketplace_ids"] = tuple(row["marketplace_ids"].split(","))
+    values |= {name: tuple(row[name].split(",")) for name in ID_LISTS if name in row}
     values["status"] = Status(row["status"])
     values["fault"] = Fault(row["fault"]) if "fault" in row else None
     return Lane(**values)
