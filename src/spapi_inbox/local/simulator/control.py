@@ -58,6 +58,15 @@ class Simulator(Gateway):
     def reauthorize(self, seller: str) -> None:
         self.revoke(seller, False)
 
+    def close_marketplace(self, seller: str, marketplace: str) -> None:
+        """The seller leaves a marketplace: calls that name it get 400. Its listings are kept."""
+        with self._lock:
+            self.accounts.sellers[seller].marketplace_ids.remove(find_marketplace(marketplace).id)
+
+    def reopen_marketplace(self, seller: str, marketplace: str) -> None:
+        with self._lock:
+            self.accounts.sellers[seller].marketplace_ids.append(find_marketplace(marketplace).id)
+
     def set_listing_role(self, seller: str, granted: bool) -> None:
         """Without the role, listings calls and listings subscriptions get a bare 403."""
         self.accounts.sellers[seller].has_listing_role = granted
@@ -97,6 +106,7 @@ class Simulator(Gateway):
         *,
         operation: str | None = None,
         seller: str | None = None,
+        marketplace: str | None = None,
         sku: str | None = None,
         times: int | None = None,
         probability: float = 1.0,
@@ -105,6 +115,9 @@ class Simulator(Gateway):
 
         `kind` is an HTTP status, or one of:
         "not_found": getListingsItem gives a false 404, and search omits the SKU (or everything).
+        "stale": the version before the one that reads show, with its own lastUpdatedDate. A call
+        that names a deleted listing gets its last version.
+        "partial": only `summaries`. "no_summary": only an empty `summaries`.
         "timeout": the call takes effect but its answer never comes. "drop": the connection breaks.
         "not_json", "empty": a 200 whose body is HTML, or `{}`.
         "other_sku", "other_marketplace": the answer is about something that was not asked for.
@@ -114,7 +127,8 @@ class Simulator(Gateway):
         """
         if isinstance(kind, str) and kind not in KINDS:
             raise ValueError(f"Unknown fault {kind!r}. Use a status or one of {', '.join(KINDS)}.")
-        fault = Fault(kind, operation and _known(operation), seller, sku, times, probability)
+        where = seller, marketplace and find_marketplace(marketplace).id, sku
+        fault = Fault(kind, operation and _known(operation), *where, times, probability)
         with self._lock:
             self._faults.append(fault)
         return fault
@@ -305,7 +319,8 @@ class Simulator(Gateway):
     def _catalogue(self, seller: str, marketplace: str) -> Catalogue:
         marketplace_id = find_marketplace(marketplace).id
         account = self.accounts.sellers.get(seller)
-        if account is None or marketplace_id not in account.marketplace_ids:
+        sells = account is not None and marketplace_id in account.marketplace_ids
+        if not sells and (seller, marketplace_id) not in self._catalogues:
             raise ValueError(f"{seller} does not sell in {marketplace}. Call add_seller first.")
         return self._catalogues[seller, marketplace_id]
 

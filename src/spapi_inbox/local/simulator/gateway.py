@@ -216,7 +216,7 @@ class Gateway:
         self._faults = [fault for fault in self._faults if not fault.spent]
         for fault in self._faults:
             if fault.strikes(call, self._chance):
-                return fault.respond(call, lambda: self._honest_answer(call))
+                return fault.respond(call, lambda: self._honest_answer(call), self._catalogues)
         return self._honest_answer(call)
 
     def _honest_answer(self, call: Call) -> Response:
