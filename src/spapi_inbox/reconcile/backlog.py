@@ -27,6 +27,7 @@ class Backlog:
         self._due_at: dict[Priority, dict[WorkKey, float]] = {each: {} for each in Priority}
         self._more = set(Priority)  # priorities of which the index may have more than is in hand
         self._orders = {BATCHED: _orders(BATCHED), SINGLE: _orders(SINGLE)}
+        self._not_before: dict[WorkKey, float] = {}
         self.looked_at = 0.0
 
     def look(self, busy: Container[WorkKey]) -> bool:
@@ -55,12 +56,18 @@ class Backlog:
             entries = self._due_at[priority]
             if priority is not Priority.TIMED:
                 at = 0  # due whatever the clock of the machine that marked it said
+            at = max(at, self._not_before.get(key, 0))
             if at > now + HORIZON:
                 continue
             if len(entries) < 2 * LOOK_SIZE:
                 entries[key] = at
             else:
                 self._more.add(priority)
+
+    def postpone(self, due: Due, until: float) -> None:
+        """Keep a key back until then, however often the index offers it meanwhile."""
+        self._not_before[due.key] = until
+        self.add([due])
 
     def take(
         self, priorities: tuple[Priority, ...], size: int, busy: Container[WorkKey], tasks: bool
@@ -97,7 +104,7 @@ class Backlog:
 
     def has_a_timer(self) -> bool:
         now = self._services.clock.now()
-        return any(at > now for at in self._due_at[Priority.TIMED].values())
+        return any(at > now for entries in self._due_at.values() for at in entries.values())
 
     def is_urgent(self) -> bool:
         return any(entries for priority, entries in self._due_at.items() if priority.urgent)

@@ -96,13 +96,21 @@ class Worker:
         if not keys or not self._faults.logged_in():
             self._backlog.add(Due(key, priorities[0], 0) for key in keys)
             return False
-        rows, now = self._services.work.tickets(keys), self._clock.now()
-        works = [rows[key] for key in keys if key in rows]
-        self._backlog.add(pending([work for work in works if not work.is_due(now)]))
-        if tickets := [work for work in works if work.is_due(now)]:
+        if tickets := self._due_tickets(keys):
             self._busy.update(ticket.key for ticket in tickets)
             self._jobs[self._services.jobs.submit(self._runner.run, tickets, size)] = tickets
         return True
+
+    def _due_tickets(self, keys: list[WorkKey]) -> list[Work]:
+        """The tickets of the keys that may be read now. The others go back to the backlog."""
+        rows, now = self._services.work.tickets(keys), self._clock.now()
+        tickets = []
+        for work in (rows[key] for key in keys if key in rows):
+            if work.is_due(now) and work.not_before <= now:
+                tickets.append(work)
+            elif work.due:
+                self._backlog.postpone(work.due, work.not_before)
+        return tickets
 
     def _collect(self) -> None:
         """Any other error ends the invocation, and the state machine retries it."""
