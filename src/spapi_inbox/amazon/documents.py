@@ -1,17 +1,20 @@
 """The Feeds and Reports APIs, and the two documents that we read from them."""
 
 import codecs
+import csv
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from email.message import Message
 from typing import Any
 
 from spapi_inbox.amazon.client import Client, segment
 from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.listings_report import read_skus
 from spapi_inbox.amazon.pacer import Operation
 
 GET_FEED = Operation("getFeed", 2, 15)
@@ -25,6 +28,8 @@ LISTINGS_REPORT = "GET_MERCHANT_LISTINGS_ALL_DATA"
 UNFINISHED = ("IN_QUEUE", "IN_PROGRESS")
 # Java's names for charsets that Python knows by others. Amazon's Shift_JIS is the Windows one.
 CHARSETS = {"windows-31j": "cp932", "shift_jis": "cp932"}
+GZIP_MAGIC = b"\x1f\x8b"
+MAX_REASON_LENGTH = 150
 
 
 class Unreadable(CallFailed):
@@ -61,16 +66,20 @@ class DocumentsApi:
         return self._status(GET_REPORT, f"/reports/2021-06-30/reports/{segment(report_id)}")
 
     def report_skus(self, document_id: str) -> list[str]:
-        """The SKUs of an all-listings report. It is tab-separated and has no quoting."""
+        with self._open_report(document_id, "listings report") as text:
+            return read_skus(text)
+
+    def report_failure(self, document_id: str) -> str:
+        """The reason in a FATAL report's document, as one short line."""
+        with self._open_report(document_id, "report's failure") as text:
+            reason = text.read()
+        with suppress(ValueError, LookupError, TypeError):  # it can be plain text too
+            reason = str(json.loads(reason)["errorDetails"])
+        return " ".join(reason.split())[:MAX_REASON_LENGTH]
+
+    def _open_report(self, document_id: str, what: str) -> AbstractContextManager[io.TextIOWrapper]:
         path = f"/reports/2021-06-30/documents/{segment(document_id)}"
-        with self._open(GET_REPORT_DOCUMENT, path, "listings report") as text:
-            rows = (line.rstrip("\r\n").split("\t") for line in text)
-            column = _sku_column(next(rows, []))
-            skus = list(dict.fromkeys(r[column] for r in rows if len(r) > column and r[column]))
-            # A stray byte in a title does no harm. In a SKU it means that the charset is wrong.
-            if any("\N{REPLACEMENT CHARACTER}" in sku for sku in skus):
-                raise ValueError("a SKU has bytes from outside that charset")
-            return skus
+        return self._open(GET_REPORT_DOCUMENT, path, what)
 
     def _status(self, operation: Operation, path: str) -> dict[str, Any]:
         answer = self._client.call(operation, "GET", path)
@@ -87,27 +96,25 @@ class DocumentsApi:
         charset = content_type.get_content_charset("utf-8")
         try:
             stream: Any = io.BytesIO(response.body)
-            if document.get("compressionAlgorithm") == "GZIP":
+            # `compressionAlgorithm` can't tell: HTTP has already unzipped a download that came
+            # with `Content-Encoding: gzip`.
+            if response.body.startswith(GZIP_MAGIC):
                 stream = gzip.GzipFile(fileobj=stream)
-            if stream.read(3) == codecs.BOM_UTF8:  # Amazon's own mark outranks the header
-                charset = "utf-8"
-            else:
-                stream.seek(0)
-            yield io.TextIOWrapper(stream, CHARSETS.get(charset, charset), "replace", "\n")
-        except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
+            head = stream.read(io.DEFAULT_BUFFER_SIZE)
+            stream.seek(0)
+            if head.startswith(codecs.BOM_UTF8):  # Amazon's own mark outranks the header
+                charset = "utf-8-sig"
+            yield io.TextIOWrapper(
+                stream, CHARSETS.get(charset, charset), "replace", _newline(head)
+            )
+        except (ValueError, LookupError, OSError, EOFError, zlib.error, csv.Error) as error:
             raise Unreadable(f"The {what} can't be read as {charset} text: {error}") from None
 
 
-def _sku_column(header: list[str]) -> int:
-    """Headers are localised (seller-sku, Händler-SKU, 出品者SKU), but each has the word SKU."""
-    names = [name.strip().lower() for name in header]
-    if "seller-sku" in names:
-        return names.index("seller-sku")
-    candidates = {name for name in names if "sku" in name and "fnsku" not in name}
-    if len(candidates) != 1:
-        seen = ", ".join(header)[:100] or "nothing"
-        raise Unreadable(f"The listings report has no single SKU column. Its header has: {seen}")
-    return names.index(candidates.pop())
+def _newline(head: bytes) -> str:
+    """Lines end as the first one does. A lone CR anywhere else is part of a seller's text."""
+    first = re.search(rb"\r?\n|\r", head)
+    return "\r" if first and first[0] == b"\r" else "\n"
 
 
 def _text(operation: Operation, answer: dict[str, Any], name: str) -> str:

@@ -14,7 +14,7 @@ _DENIED = b"<Error><Code>AccessDenied</Code><Message>Request has expired</Messag
 @dataclass(frozen=True)
 class _Document:
     content: bytes
-    content_type: str
+    headers: dict[str, str]
     compressed: bool
 
 
@@ -24,10 +24,22 @@ class Downloads:
         self._documents: dict[tuple[str, str], _Document] = {}  # By seller and document id.
         self._links: dict[str, tuple[_Document, float]] = {}
 
-    def store(self, seller_id: str, content: bytes, content_type: str, *, compress: bool) -> str:
+    def store(
+        self,
+        seller_id: str,
+        content: bytes,
+        content_type: str,
+        *,
+        compress: bool,
+        encoded: bool = False,
+    ) -> str:
+        """`encoded` also declares the compression to HTTP, so that clients undo it unasked."""
         document_id = f"amzn1.tortuga.4.{new_uuid(self._chance)}"
         content = gzip.compress(content, 1, mtime=0) if compress else content
-        self._documents[seller_id, document_id] = _Document(content, content_type, compress)
+        headers = {"Content-Type": content_type}
+        if compress and encoded:
+            headers["Content-Encoding"] = "gzip"
+        self._documents[seller_id, document_id] = _Document(content, headers, compress)
         return document_id
 
     def link(self, call: Call) -> Response:
@@ -46,4 +58,4 @@ class Downloads:
         document, expires_at = self._links.get(call.path["key"], (None, 0))
         if document is None or call.now > expires_at:
             return Response(403, {"Content-Type": "application/xml"}, _DENIED)
-        return Response(200, {"Content-Type": document.content_type}, document.content)
+        return Response(200, dict(document.headers), document.content)

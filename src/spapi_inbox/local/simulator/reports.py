@@ -1,7 +1,10 @@
 """The all-listings report, in the many shapes that Amazon delivers it."""
 
 import codecs
+import csv
 import heapq
+import io
+import json
 from dataclasses import dataclass
 
 from spapi_inbox.clock import iso
@@ -30,13 +33,17 @@ class ReportStyle:
     """How reports requested from now on come out. Set it as `simulator.report_style`."""
 
     delay: float = 0  # Seconds until a report is finished.
-    status: str = "DONE"  # Or CANCELLED or FATAL, which come without a document.
+    status: str = "DONE"  # Or CANCELLED or FATAL, which come without a report.
+    reason: str | None = None  # Why it is FATAL, given in a document of its own.
     charset: str = "UTF-8"  # Such as Cp1252 or Shift_JIS. What it can't spell becomes "?".
     declare_charset: bool = True  # In the download's Content-Type.
     bom: bool = True  # Only ever with UTF-8.
     locale: str = "en_US"  # Or de_DE or ja_JP. Like a cached copy, it ignores reportOptions.
     gzip: bool = True
+    content_encoding: bool = False  # The download says `Content-Encoding: gzip` too.
     newline: str = "\n"
+    quoted: bool = False  # Every cell, as in CSV.
+    raw_titles: bool = False  # Tabs and line breaks in titles are left in.
     empty: bool = False  # The heading and no rows.
     garbage: bool = False  # Bytes that are no report.
     content: bytes | None = None  # Exactly these bytes.
@@ -84,7 +91,16 @@ class Reports:
                 listings = self._catalogues[seller_id, report["marketplaceIds"][0]].current()
                 charset = f"; charset={style.charset}" if style.declare_charset else ""
                 report["reportDocumentId"] = self._downloads.store(
-                    seller_id, _write(listings, style), f"text/plain{charset}", compress=style.gzip
+                    seller_id,
+                    _write(listings, style),
+                    f"text/plain{charset}",
+                    compress=style.gzip,
+                    encoded=style.content_encoding,
+                )
+            elif style.reason:
+                details = json.dumps({"errorDetails": style.reason}).encode()
+                report["reportDocumentId"] = self._downloads.store(
+                    seller_id, details, "application/json", compress=style.gzip
                 )
             finished.append((seller_id, report))
         return finished
@@ -96,15 +112,25 @@ def _write(listings: list[Listing], style: ReportStyle) -> bytes:
     if style.garbage:
         return _GARBAGE
     columns = dict(column.split("=") for column in _COLUMNS[style.locale].split())
-    rows = [columns, *(_row(each) for each in listings if each.in_report and not style.empty)]
-    text = "".join("\t".join(row[name] for name in columns) + style.newline for row in rows)
+    shown = [each for each in listings if each.in_report and not style.empty]
+    rows = [columns, *(_row(each, style) for each in shown)]
+    text = _table([[row[name] for name in columns] for row in rows], style)
     marked = style.bom and codecs.lookup(style.charset).name == "utf-8"
     return text.encode("utf-8-sig" if marked else style.charset, errors="replace")
 
 
-def _row(listing: Listing) -> dict[str, str]:
+def _table(rows: list[list[str]], style: ReportStyle) -> str:
+    if not style.quoted:  # Nothing is escaped either, which no CSV writer allows.
+        return "".join("\t".join(row) + style.newline for row in rows)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator=style.newline)
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _row(listing: Listing, style: ReportStyle) -> dict[str, str]:
     return {
-        "title": " ".join(listing.title.split()),
+        "title": listing.title if style.raw_titles else " ".join(listing.title.split()),
         "blank": "",
         "id": f"L{listing.asin}",
         "sku": listing.sku,
