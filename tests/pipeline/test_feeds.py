@@ -2,7 +2,7 @@
 
 import pytest
 
-from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
 from tests.world import SELLER, World
 
@@ -69,7 +69,7 @@ def test_failed_foreign_and_unreadable_feeds_finish_too(world, options, field, v
     assert world.amazon.count(DOCUMENT) == fetches
 
 
-def test_a_feed_that_amazon_does_not_know_ends_with_an_error_not_an_alarm(world):
+def test_a_feed_that_amazon_does_not_know_ends_with_an_error(world):
     payload = {"feedProcessingFinishedNotification": {"sellerId": SELLER, "feedId": "404"}}
     world.deliver(world.amazon.message("FEED_PROCESSING_FINISHED", payload, SELLER))
     world.run(MINUTE)
@@ -81,3 +81,22 @@ def test_a_feed_that_the_application_may_not_read_ends_with_an_error_too(world):
     finish(world)
     world.run(MINUTE)
     assert "403" in world.events("Feed Finished")[0]["error"]
+
+
+def test_a_pile_of_feeds_costs_two_calls_and_a_few_writes_each(world):
+    world.deliver(*(world.amazon.finish_feed(SELLER, "US") for _ in range(400)))
+    writes = world.aws.dynamodb.writes
+    # The quota alone allows 400 in five hours.
+    world.run_until(lambda: len(world.events("Feed Finished")) == 400, 5.1 * HOUR, MINUTE)
+    assert world.amazon.count("getFeed") == world.amazon.count(DOCUMENT) == 400
+    assert world.aws.dynamodb.writes - writes < 12 * 400
+
+
+def test_a_refused_result_is_tried_daily_and_published_once_it_is_read(world):
+    world.amazon.inject(404, operation=DOCUMENT, times=5)
+    finish(world)
+    world.run(DAY + HOUR)
+    assert len(list(world.services.work.in_trouble("failed"))) == 1
+    world.run(DAY)
+    assert [bool(event["error"]) for event in world.events("Feed Finished")] == [True, False]
+    assert list(world.services.work.in_trouble("failed")) == []

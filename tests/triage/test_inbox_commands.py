@@ -147,3 +147,43 @@ def test_mistakes_name_their_cause(cli):
     assert "is not a time" in cli("inbox", "list", "--since", "lately").stderr
     assert "starts after it ends" in cli("inbox", "list", "--since", "1h", "--until", "2h").stderr
     assert "not both" in cli("inbox", "reprocess", "n1", "--sku", "A").stderr
+
+
+def finish_feed(world, **options):
+    world.deliver(world.amazon.finish_feed(SELLER, "US", **options))
+    world.run(60)
+    return world.events("Feed Finished")[-1]["feed_id"]
+
+
+def test_an_unreadable_feed_result_is_failed_until_it_is_dismissed(world, cli, found):
+    feed_id = finish_feed(world, content=b"<xml/>")
+    (id,) = found("--state", "failed")
+    assert [work.key.name for work in world.services.work.in_trouble("failed")] == [feed_id]
+    assert cli("inbox", "dismiss", feed_id, "unknown").exit_code == 1
+    assert found("--state", "failed") == [id]
+
+    assert cli("inbox", "dismiss", feed_id).exit_code == 0
+    world.run(2 * DAY)
+    assert found("--state", "dismissed") == [id]
+    assert list(world.services.work.in_trouble("failed")) == []
+    assert world.amazon.count("getFeedDocument") == 1
+
+
+def test_reprocessing_a_feed_fetches_its_result_and_reads_its_skus_again(world, cli, found):
+    finish_feed(world, accepted=["SKU-1"])
+    world.run(DAY)
+    world.amazon.edit(SELLER, "US", "SKU-1", buyable=False)
+    assert cli("inbox", "reprocess", *found()).exit_code == 0
+    assert found("--state", "pending") == found()
+    world.run(10)
+    assert world.amazon.count("getFeedDocument") == len(world.events("Feed Finished")) == 2
+    assert world.copy() == world.truth()
+
+
+def test_a_reprocessing_that_fails_says_so_and_keeps_the_stored_result(world, cli, found):
+    feed_id = finish_feed(world, accepted=["SKU-1"])
+    world.amazon.inject(404, operation="getFeedDocument")
+    cli("inbox", "reprocess", *found())
+    world.run(60)
+    assert found("--state", "failed") == found()
+    assert world.services.results.get(world.lane().id, "feed", feed_id)["skus"] == ["SKU-1"]

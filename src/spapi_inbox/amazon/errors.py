@@ -9,6 +9,7 @@ class Throttled(Problem):
 
     def __init__(self, operation: str, until: float) -> None:
         super().__init__(f"Amazon's quota for {operation} is used up. Try again shortly.")
+        self.operation = operation
         self.until = until
 
 

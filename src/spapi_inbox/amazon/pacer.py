@@ -34,6 +34,11 @@ class _Bucket:
     slowed_at: float = 0
     failures: int = 0
     rest_until: float = 0
+    booked_until: float = 0  # the tokens up to this time are promised to waiting tasks
+
+    @property
+    def last_used_at(self) -> float:
+        return max(self.counted_at, self.booked_until)
 
 
 class Pacer:
@@ -43,7 +48,7 @@ class Pacer:
         self._buckets = {
             Operation(*operation): bucket
             for operation, values in json.loads(remembered).values()
-            if clock.now() - (bucket := _Bucket(*values)).counted_at < MEMORY
+            if clock.now() - (bucket := _Bucket(*values)).last_used_at < MEMORY
         }
 
     def remember(self) -> str:
@@ -53,6 +58,7 @@ class Pacer:
                 operation.name: (operation, astuple(bucket))
                 for operation, bucket in self._buckets.items()
                 if bucket.failures
+                or bucket.booked_until > self._clock.now()
                 or bucket.rate < operation.rate
                 or self._tokens(operation, bucket) < _capacity(operation, bucket)
             }
@@ -72,6 +78,19 @@ class Pacer:
             self._count(operation, bucket, -1)
         if ready_at > now:
             self._clock.sleep(ready_at - now)
+
+    def book(self, throttled: Throttled) -> float:
+        """When a throttled task should try again: one token after the task that booked last.
+
+        If all came back for the next token, all but one would have to wait again.
+        """
+        with self._lock:
+            for operation, bucket in self._buckets.items():
+                if operation.name == throttled.operation:
+                    at = max(throttled.until, bucket.booked_until)
+                    bucket.booked_until = at + 1 / bucket.rate
+                    return at
+        return throttled.until
 
     def answered(self, operation: Operation, limit: float | None) -> None:
         with self._lock:

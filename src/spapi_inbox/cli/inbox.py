@@ -21,6 +21,7 @@ from spapi_inbox.cli.output import (
 )
 from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option
 from spapi_inbox.clock import DAY, HOUR, MINUTE, parse_time
+from spapi_inbox.errors import Problem
 
 if TYPE_CHECKING:
     from spapi_inbox.triage.search import Search
@@ -31,7 +32,8 @@ app = typer.Typer(
 
 Type = Annotated[str | None, filter_option("--type", "NAME", "Only this notification type.")]
 State = Annotated[
-    Literal["pending", "done", "failed", "noted"] | None, typer.Option(help="What became of it.")
+    Literal["pending", "done", "failed", "dismissed", "noted"] | None,
+    typer.Option(help="What became of it."),
 ]
 Since = Annotated[
     str | None,
@@ -158,6 +160,35 @@ def reprocess(
         return
     results = with_progress(inbox.reprocess(services, keys), "Reprocessing", len(keys))
     report_bulk("Reprocessed", list(map(asdict, results)), len(keys), as_json=as_json)
+
+
+@app.command()
+def dismiss(
+    context: typer.Context,
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FEED_ID", help="Feed ids. Default: all that are failing."),
+    ] = None,
+    seller: SellerOption = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Give up on feeds whose results can't be read.
+
+    They stop counting against health. `inbox reprocess` tries one again.
+    """
+    from spapi_inbox.triage import inbox
+
+    services = connect(context).services
+    feeds = inbox.failing_feeds(services, seller)
+    if ids:
+        feeds = [feed for feed in feeds if feed.key.name in ids]
+        if unknown := set(ids) - {feed.key.name for feed in feeds}:
+            raise Problem(f"Feed {min(unknown)} is not failing, so nothing was dismissed.")
+    if confirm_bulk("dismiss", len(feeds), "feed", dry_run=dry_run, yes=yes or bool(ids)):
+        results = [inbox.dismiss(services, feed) for feed in feeds]
+        report_bulk("Dismissed", results, len(feeds), as_json=as_json)
 
 
 def _moment(text: str | None, now: float) -> float | None:

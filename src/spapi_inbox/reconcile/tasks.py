@@ -42,7 +42,7 @@ def run_task(context: LaneContext, ticket: Work) -> list[Due]:
     try:
         step = _attempt(context, ticket)
     except Throttled as throttled:
-        step = Step(ticket.again(throttled.until))
+        step = Step(ticket.again(context.client.pacer.book(throttled)))
     context.services.mark(context.lane, step.marks)
     _, due = context.complete(ticket, step.outcome, *step.writes)
     now = context.now()

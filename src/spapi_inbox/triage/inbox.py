@@ -1,7 +1,7 @@
 """What became of a recorded notification, and doing it again."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -12,15 +12,16 @@ from spapi_inbox.ingest.routing import Router
 from spapi_inbox.lane import seller_of
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.table import Key
-from spapi_inbox.store.work import mark
+from spapi_inbox.store.work import FAILED, RETRYING, mark
 from spapi_inbox.wiring import Services
-from spapi_inbox.work import Work
+from spapi_inbox.work import Cause, Kind, Mark, Work
 
 
 class Progress(StrEnum):
     PENDING = "pending"  # a read that it asked for is still to come
     DONE = "done"
     FAILED = "failed"  # such a read has run out of attempts
+    DISMISSED = "dismissed"  # an operator gave up on such a read
     NOTED = "noted"  # it asks for no read
 
 
@@ -36,13 +37,16 @@ class Trace:
         if self.entry.notification.action == "note" or not self.entry.work:
             return Progress.NOTED
         states = set(map(self.state_of, self.work))
-        worst_first = (Progress.FAILED, Progress.PENDING)
+        worst_first = (Progress.FAILED, Progress.PENDING, Progress.DISMISSED)
         return next((state for state in worst_first if state in states), Progress.DONE)
 
     def state_of(self, work: Work) -> Progress:
         """A key that was read after this mark may be dirty again, from a later one."""
         marked_at = self.entry.reprocessed_at or self.entry.received_at
-        if not work.dirty or marked_at < min(work.read_at or 0, work.dirty_since or 0):
+        if not work.dirty:
+            dismissed = work.key.kind is Kind.FEED and work.error
+            return Progress.DISMISSED if dismissed else Progress.DONE
+        if marked_at < min(work.read_at or 0, work.dirty_since or 0):
             return Progress.DONE
         return Progress.FAILED if work.failed else Progress.PENDING
 
@@ -56,7 +60,7 @@ class Trace:
 @dataclass(frozen=True)
 class Reprocessed:
     notification_id: str
-    outcome: str  # marked, published or skipped
+    outcome: str  # marked, published, ignored (it names nothing to read) or skipped
     reason: str | None = None  # why it was skipped
 
 
@@ -95,13 +99,38 @@ def _reprocess(services: Services, router: Router, entry: Entry) -> Reprocessed:
     now = services.clock.now()
     refused = services.table.write(
         services.inbox.touch(entry.key, [each.key for _, each in route.marks], now),
-        *(mark(lane, each, now) for lane, each in route.marks),
+        *(mark(lane, _afresh(each), now) for lane, each in route.marks),
     )
     if refused:
         return Reprocessed(notification.id, "skipped", "It has just left the inbox.")
     for lane in sorted({lane.id for lane, _ in route.marks if lane.may_run(now)}):
         services.turns.wake(lane)
-    return Reprocessed(notification.id, "published" if notification.action == "note" else "marked")
+    if notification.action == "note":
+        return Reprocessed(notification.id, "published")
+    return Reprocessed(notification.id, "marked" if route.marks else "ignored")
+
+
+def _afresh(what: Mark) -> Mark:
+    """A repeated notification reuses a feed's stored result. An operator's mark fetches it anew."""
+    return replace(what, cause=Cause.OPERATOR) if what.key.kind is Kind.FEED else what
+
+
+def failing_feeds(services: Services, seller_id: str | None) -> list[Work]:
+    lists = (services.work.in_trouble(name, seller_id) for name in (FAILED, RETRYING))
+    feeds = {work.key: work for works in lists for work in works if work.key.kind is Kind.FEED}
+    return [work for work in feeds.values() if work.failed or work.retrying]  # the index lags
+
+
+def dismiss(services: Services, feed: Work) -> dict[str, Any]:
+    """Stop trying to read a feed's result. Its error stays on record."""
+    outcome = replace(feed.read(services.clock.now(), checkpoint=None), error=feed.error)
+    done = services.work.complete(feed, outcome)
+    return {
+        "feed_id": feed.key.name,
+        "seller_id": seller_of(feed.key.lane),
+        "outcome": "dismissed" if done else "skipped",
+        "reason": None if done else "It has just been read or marked again.",
+    }
 
 
 def describe(found: Trace) -> dict[str, Any]:
