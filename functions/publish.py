@@ -5,7 +5,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from spapi_inbox.invocation import observed
-from spapi_inbox.publish.stream import publish
+from spapi_inbox.publish.stream import publish, report_lag
 from spapi_inbox.wiring import Services
 
 services = Services.in_lambda()
@@ -13,5 +13,6 @@ services = Services.in_lambda()
 
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
+    report_lag(services, event["Records"])
     if unpublished := publish(services, event["Records"]):
         services.unpublished.keep(unpublished)

@@ -13,6 +13,7 @@ from spapi_inbox.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.health import RULES
 from spapi_inbox.health.conditions import FOR_A_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
+from spapi_inbox.publish.stream import report_lag
 from spapi_inbox.sellers import registry
 from spapi_inbox.setup.credentials import set_credentials
 from spapi_inbox.store.secrets import Credentials
@@ -120,11 +121,58 @@ def test_a_read_that_keeps_failing_warns_and_then_fails():
 
 def test_unpublished_events_are_failing(world):
     world.aws.events.refuses = lambda entry: True
-    world.events()
+    world.notify(change(world))
+    world.run(MINUTE)
     breaks(world, "unpublished", "failing", "not published")
     for name in list(world.services.unpublished.names()):
         world.services.unpublished.delete(name)
     recovers(world)
+
+
+def test_a_stopped_publisher_is_failing_even_when_nothing_changes(world):
+    world.publishing = False
+    world.run(9 * MINUTE)
+    assert world.broken() == set()
+    breaks(world, "unpublished", "failing", "stopped or stuck", within=4 * MINUTE)
+    world.events()
+    world.publishing = True
+    recovers(world)
+
+
+def test_a_stopped_schedule_is_not_blamed_on_the_publisher(world):
+    world.scheduled = False
+    world.run(25 * HOUR)
+    world.scheduled = True
+    world.run(MINUTE)
+    assert not world.broken() & {"unpublished", "lost-events"}
+
+
+def test_one_shard_that_is_behind_is_failing_while_the_canary_gets_through(world):
+    def handed(age):
+        record = {"dynamodb": {"ApproximateCreationDateTime": world.clock.now() - age}}
+        report_lag(world.functions["publish"], [record])
+
+    handed(9 * MINUTE)
+    assert world.broken() == set()
+    handed(11 * MINUTE)
+    breaks(world, "unpublished", "failing", "a shard")
+    recovers(world, within=6 * MINUTE)
+
+
+def test_events_that_the_stream_dropped_are_reported_for_a_week(world):
+    world.publishing = False
+    world.run(23 * HOUR)
+    assert world.broken() == {"unpublished"}
+    world.run(2 * HOUR)
+    world.publishing = True
+    world.run(2 * MINUTE)
+    breaks(world, "lost-events", "warning", "lost for good")
+    world.scheduled = False  # for speed
+    world.run(6 * DAY)
+    world.tick()
+    assert "lost-events" in world.broken()
+    world.run(DAY)
+    assert "lost-events" not in world.broken()
 
 
 def test_an_expired_application_secret_is_failing(world):

@@ -28,12 +28,15 @@ class WatchedWorld(World):
         self.aws.sqs = Depths()
         self.scheduled = True
         self.working = True  # when false, workers die as they start
+        self.publishing = True  # when false, nothing reads the stream
         self.heartbeats = []
 
     def tick(self):
         if self.scheduled:
             schedule.tick(self.functions["schedule"])
             self.heartbeats += self.functions["schedule"].meter.drain()[1][Metric.HEARTBEAT]
+        if self.publishing:
+            self.events()
 
     def execute(self, state):
         if self.working:

@@ -12,6 +12,9 @@ from spapi_inbox.work import Kind
 HEARTBEAT_LIMIT = 10 * MINUTE
 BACKLOG_LIMIT = 10 * MINUTE
 SILENCE_LIMIT = 30 * MINUTE  # Amazon's notifications can come 20 minutes after the change
+PUBLISHER_LIMIT = 10 * MINUTE
+LAG_SHOWN_FOR = 5 * MINUTE  # longer than Lambda waits between two tries of a batch
+LOSS_SHOWN_FOR = 7 * DAY
 SECRET_WARNING = 30 * DAY
 MOST_NAMED = 5  # lanes, for each rule
 # Where to look when the work in trouble is not a listing's.
@@ -63,6 +66,23 @@ def failed_work(facts: Facts) -> Findings:
 def unpublished(facts: Facts) -> Findings:
     if facts.unpublished:
         yield Finding(f"Batches of events that were not published: {_counted(facts.unpublished)}.")
+    survey, publisher = facts.survey, facts.publisher
+    if survey and survey.canary_waiting_since:
+        waited = survey.at - max(survey.canary_waiting_since, publisher.acknowledged)
+        if waited > PUBLISHER_LIMIT:
+            text = f"The publisher is stopped or stuck, and is {duration(waited)} behind."
+            yield Finding(f"{text} Events are lost after 24 hours.", "doctor")
+    if facts.now - publisher.lagged_at < LAG_SHOWN_FOR:
+        yield Finding("The publisher is over 10 minutes behind on a shard of the stream.", "doctor")
+
+
+def lost_events(facts: Facts) -> Findings:
+    lost_at = facts.survey.events_lost_at if facts.survey else None
+    if lost_at and facts.now - lost_at < LOSS_SHOWN_FOR:
+        yield Finding(
+            "The publisher was stopped for over 24 hours. Events from then until "
+            f"{iso(lost_at - DAY)[:16]}Z are lost for good, so consumers must load the copy again."
+        )
 
 
 def credentials(facts: Facts) -> Findings:

@@ -7,7 +7,7 @@ from spapi_inbox.lane import Lane
 from spapi_inbox.notifications.types import TYPES, Effect
 from spapi_inbox.store.holds import KEPT
 from spapi_inbox.store.notices import Notice
-from spapi_inbox.store.status import Survey
+from spapi_inbox.store.status import Progress, PublisherStatus, Survey
 from spapi_inbox.store.work import FAILED, RETRYING, work_key
 from spapi_inbox.subscriptions import drift
 from spapi_inbox.wiring import Services
@@ -48,6 +48,7 @@ class Facts:
     failed: Trouble
     retrying: Trouble
     unpublished: int
+    publisher: Progress
 
 
 def gather(
@@ -66,6 +67,7 @@ def gather(
         failed=_trouble(services, FAILED),
         retrying=_trouble(services, RETRYING),
         unpublished=unpublished,
+        publisher=PublisherStatus(services.table).get(),
     )
 
 

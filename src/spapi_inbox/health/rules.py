@@ -69,7 +69,7 @@ WATCHED = (
         "unpublished",
         Verdict.FAILING,
         conditions.unpublished,
-        "Events could not be published to the bus. They are kept in the bucket.",
+        "Events are not reaching the bus: the publisher is stopped, stuck or being refused.",
         "dlq list",
     ),
     Rule(
@@ -150,8 +150,15 @@ WATCHED = (
         "credentials set",
     ),
 )
-# Stages of setting up, which wake nobody.
+# These wake nobody: the aftermath of an alarm, and the stages of setting up.
 UNALARMED = (
+    Rule(
+        "lost-events",
+        Verdict.WARNING,
+        conditions.lost_events,
+        "The stream dropped records that the publisher had not read.",
+        "listings export",
+    ),
     Rule(
         "unconfigured",
         Verdict.WARNING,

@@ -11,7 +11,7 @@ from spapi_inbox.health.facts import Queues, count_unpublished
 from spapi_inbox.lane import Lane, Status
 from spapi_inbox.notifications.types import TYPES
 from spapi_inbox.store.listings import Group
-from spapi_inbox.store.status import Survey
+from spapi_inbox.store.status import PublisherStatus, Survey
 from spapi_inbox.sweep import Phase, Sweep, sweep_marks
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Due, Kind, Priority, WorkKey
@@ -25,6 +25,7 @@ LONG_QUEUE = 1000
 FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
 RECENT_SWEEP_GRACE = HOUR
 FORGET_MISSES_AFTER = DAY
+STREAM_RETENTION = DAY
 LIST_BUCKET_EVERY = 5  # minutes, while it is empty: a listing costs as much as forty table reads
 
 
@@ -62,7 +63,17 @@ def take_survey(
         deletion_waves=_a_few((each.id, each.deletion_wave) for each in figures),
     )
     missed_at = max((each.missed_at for each in figures), default=0)
+    survey = _with_canary(survey, last, PublisherStatus(services.table).get().acknowledged)
     return _with_flow(services, survey, last, queues, missed_at)
+
+
+def _with_canary(survey: Survey, last: Survey, acknowledged: float) -> Survey:
+    """For how long the publisher has left the surveys unacknowledged, and what that has cost."""
+    waiting_since = survey.at
+    if last.canary_waiting_since and acknowledged < last.at:
+        waiting_since = max(last.canary_waiting_since, acknowledged)
+    lost_at = survey.at if survey.at - waiting_since > STREAM_RETENTION else last.events_lost_at
+    return replace(survey, canary_waiting_since=waiting_since, events_lost_at=lost_at)
 
 
 def _with_flow(

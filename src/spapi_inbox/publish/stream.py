@@ -8,10 +8,11 @@ from typing import Any
 
 from spapi_inbox import exact_json
 from spapi_inbox.batching import sized_chunks
-from spapi_inbox.clock import iso
+from spapi_inbox.clock import MINUTE, iso
 from spapi_inbox.events import SOURCE, Event, FeedFinished, NotificationReceived, SweepFinished
 from spapi_inbox.publish.changes import describe_change
 from spapi_inbox.store import schema
+from spapi_inbox.store.status import PublisherStatus
 from spapi_inbox.store.table import Row, decode
 from spapi_inbox.telemetry import log
 from spapi_inbox.wiring import Services
@@ -21,6 +22,7 @@ MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
 MAX_ENTRIES = 10
 MAX_REQUEST_BYTES = 900_000
 RETRY_AFTER = (0.2, 1)
+LAG_LIMIT = 10 * MINUTE
 
 Record = dict[str, Any]  # as the stream delivers it
 
@@ -52,7 +54,26 @@ def publish(services: Services, records: list[Record]) -> list[Record]:
     batches = sized_chunks(entries, MAX_ENTRIES, MAX_REQUEST_BYTES, lambda entry: entry.detail)
     for refused in services.pool.map(lambda batch: _put(services, batch), batches):
         unpublished += [entry.record for entry in refused]
+    _acknowledge_canary(services, records)
     return unpublished
+
+
+def report_lag(services: Services, records: list[Record]) -> None:
+    """Tell `health` when a shard is behind. The canary passes through only one of the shards.
+
+    Call this before `publish`, so that a batch that keeps failing or timing out is reported too.
+    """
+    now = services.clock.now()
+    written = (record["dynamodb"].get("ApproximateCreationDateTime", now) for record in records)
+    if now - min(written, default=now) > LAG_LIMIT:
+        PublisherStatus(services.table).note_lag(now)
+
+
+def _acknowledge_canary(services: Services, records: list[Record]) -> None:
+    images = (record["dynamodb"].get("NewImage") or {} for record in records)
+    canaries = [image for image in images if image.get(schema.ANNOUNCE) == {"S": schema.CANARY}]
+    if canaries:
+        PublisherStatus(services.table).acknowledge(decode(canaries[-1]))
 
 
 def _entries(services: Services, record: Record) -> Iterator[_Entry]:

@@ -20,7 +20,8 @@ LIST_ATTRIBUTES = ("seller_id", "type")
 
 # The stream hands the publisher only rows whose `announce` attribute has one of these values.
 ANNOUNCE = "announce"
-ANNOUNCED = ("listing", "notification", "feed", "sweep")
+CANARY = "canary"  # makes no event: the publisher acknowledges it, to show that it is running
+ANNOUNCED = ("listing", "notification", "feed", "sweep", CANARY)
 
 # Prefixes in the bucket. The first three hold what is too large for an item.
 INBOX_PREFIX = "inbox/"  # expires with the inbox

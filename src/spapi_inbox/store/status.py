@@ -1,7 +1,8 @@
-"""What the functions leave for `health`: each minute's survey, and when a listing was last read."""
+"""What the functions leave for `health`: each minute's survey, and how far each has read."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
+from typing import NamedTuple
 
 from spapi_inbox.clock import DAY, MINUTE, iso
 from spapi_inbox.store import schema
@@ -28,6 +29,8 @@ class Survey:
     late_sweeps: dict[str, str] = field(default_factory=dict)
     deletion_waves: dict[str, str] = field(default_factory=dict)
 
+    canary_waiting_since: float | None = None  # of the oldest survey that is not acknowledged
+    events_lost_at: float | None = None  # when the stream last dropped records unread
     queue_stuck_since: float | None = None
     # When sweeps first and last found a missed change, since the last notification about a listing.
     first_missed_at: float | None = None
@@ -42,9 +45,11 @@ class Surveys:
         self._table = table
 
     def put(self, survey: Survey) -> None:
+        """The row is also the publisher's canary."""
         figures = {name: value for name, value in asdict(survey).items() if value}
         row = {
             "figures": json.dumps(figures, separators=(",", ":")),
+            schema.ANNOUNCE: schema.CANARY,
             schema.EXPIRES: int(survey.at + RETENTION),
         }
         self._table.write(Write(Key(PARTITION, iso(survey.at)), row))
@@ -73,6 +78,38 @@ class LastRead:
     def get(self) -> float | None:
         row = self._table.get(self.KEY)
         return row["at"] if row else None
+
+
+class Progress(NamedTuple):
+    """Each is 0 if it has never happened."""
+
+    acknowledged: float  # the time of the last canary that the publisher handled
+    lagged_at: float  # when it was last handed records that had waited too long
+
+
+class PublisherStatus:
+    """How far the publisher has read the table's stream."""
+
+    ACKNOWLEDGED = Key("last-read", "canary")
+    LAGGED = Key("last-read", "lagging-shard")
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def acknowledge(self, canary: Row) -> None:
+        self._put(self.ACKNOWLEDGED, _survey(canary).at)
+
+    def note_lag(self, now: float) -> None:
+        self._put(self.LAGGED, now)
+
+    def get(self) -> Progress:
+        keys = (self.ACKNOWLEDGED, self.LAGGED)
+        rows = self._table.get_many(keys)
+        return Progress(*(rows[key]["at"] if key in rows else 0 for key in keys))
+
+    def _put(self, key: Key, at: float) -> None:
+        # A batch write is the only write that the publisher's role allows.
+        self._table.write_many([Write(key, {"at": at})])
 
 
 def _survey(row: Row) -> Survey:
