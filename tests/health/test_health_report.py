@@ -9,7 +9,8 @@ from spapi_inbox import health, schedule
 from spapi_inbox.clock import DAY, MINUTE, iso
 from spapi_inbox.health.facts import MOST_COUNTED
 from spapi_inbox.store.table import listed_as
-from spapi_inbox.work import Cause, Mark
+from spapi_inbox.store.work import row_key
+from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
@@ -90,7 +91,8 @@ def test_health_reads_a_bounded_number_of_items_however_much_there_is(world):
         world.services.mark(world.lane(), [Mark(world.key(f"S{n}"), Cause.SWEEP) for n in names])
         for n in names:
             for name in ("inbox#0", "holds", "sampled-holds", "failed", "retrying"):
-                key = {"pk": f"work#{name}#0", "sk": f"listing#M#{n}", "type": STATUS}
+                key = row_key(WorkKey(name.partition("#")[0], Kind.LISTING, "M", str(n)))._asdict()
+                key |= {"type": STATUS, "generation": 1, "revision": 0}
                 world.aws.dynamodb.store((key["pk"], key["sk"]), key | listed_as(name, str(n)))
         world.tick()
         return items_read(world, world.health)

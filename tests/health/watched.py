@@ -5,6 +5,7 @@ from collections import defaultdict
 from spapi_inbox import health, schedule
 from spapi_inbox.health.rules import WATCHED, bit
 from spapi_inbox.telemetry import Metric
+from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 from tests.world import World
 from tests.world.aws import Sqs
 
@@ -22,6 +23,14 @@ class Depths(Sqs):
         return {"Attributes": {name: str(counts[name]) for name in request["AttributeNames"]}}
 
 
+def count_as_subscribed(services, lane):
+    """Leave the row that `subscriptions reconcile` does, but with no daily audit to come."""
+    key = WorkKey(lane.id, Kind.AUDIT)
+    services.mark(lane, [Mark(key, Cause.OPERATOR)])
+    ticket = services.work.tickets([key])[key]
+    services.work.complete(ticket, ticket.read(services.clock.now()))
+
+
 class WatchedWorld(World):
     def __init__(self, **options):
         super().__init__(**options)
@@ -30,6 +39,12 @@ class WatchedWorld(World):
         self.working = True  # when false, workers die as they start
         self.publishing = True  # when false, nothing reads the stream
         self.heartbeats = []
+
+    def add_seller(self, *where, subscribed=True, **options):
+        lanes = super().add_seller(*where, **options)
+        for lane in lanes if subscribed else ():
+            count_as_subscribed(self.services, lane)
+        return lanes
 
     def tick(self):
         if self.scheduled:

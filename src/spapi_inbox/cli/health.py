@@ -54,6 +54,8 @@ def _show(found: "Health") -> None:
         print(printable(f"[{reason.severity}] {reason.rule}: {reason.text}"))
         print(printable(f"  Next: {reason.command}"))
         print(f"  See:  {reason.runbook}\n")
+    for hint in found.hints:
+        print(f"Hint: {hint}\n")
     gauges = found.gauges
     oldest = f", oldest {duration(gauges.oldest_dirty_age)}" if gauges.dirty else ""
     figures = {

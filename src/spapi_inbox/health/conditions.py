@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spapi_inbox.clock import DAY, HOUR, MINUTE, iso, parse_time
-from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble
+from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble, scope_digest
 from spapi_inbox.lane import Fault, Lane, Status, seller_of
+from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.store.holds import FOREIGN, MAX_SAMPLES, OTHER_MARKETPLACE, REMOVED
 from spapi_inbox.store.notices import SECRET
 from spapi_inbox.work import Kind
 
@@ -23,7 +25,13 @@ FOR_A_TASK = {
     Kind.FEED: "inbox list --type FEED_PROCESSING_FINISHED",
     Kind.FULL_SWEEP: "sweep status",
     Kind.RECENT_SWEEP: "sweep status",
+    Kind.MISSING: "listings list --state missing",
     Kind.AUDIT: "subscriptions status",
+}
+HARMLESS_HOLDS = {
+    FOREIGN: "another application",
+    OTHER_MARKETPLACE: "marketplaces that are not registered",
+    REMOVED: "sellers that were removed",
 }
 
 
@@ -43,6 +51,16 @@ def unconfigured(facts: Facts) -> Findings:
 def starting(facts: Facts) -> Findings:
     if facts.survey is None and facts.lanes and not any(heartbeat(facts)):
         yield Finding("This deployment is starting: the schedule has not run yet.")
+    elif facts.survey and facts.lanes and facts.survey.scope != scope_digest(facts.lanes.values()):
+        yield Finding("The sellers or their marketplaces have changed since the last survey.")
+
+
+def importing(facts: Facts) -> Findings:
+    yield from _of_lanes(facts, facts.survey.imports if facts.survey else {})
+
+
+def unsubscribed(facts: Facts) -> Findings:
+    yield from _of_lanes(facts, facts.survey.unsubscribed if facts.survey else {})
 
 
 def heartbeat(facts: Facts) -> Findings:
@@ -106,8 +124,8 @@ def retries(facts: Facts) -> Findings:
 
 
 def holds(facts: Facts) -> Findings:
-    if facts.holds:
-        yield Finding(f"Notifications on hold: {_counted(facts.holds)}.")
+    if facts.holds.count:
+        yield Finding(f"Notifications on hold: {_counted(facts.holds.count)}.")
 
 
 def paused_lane(facts: Facts) -> Findings:
@@ -116,6 +134,13 @@ def paused_lane(facts: Facts) -> Findings:
             yield Finding(f"{lane.id}: paused by an operator.", f"sellers resume {lane.seller_id}")
         elif lane.fault not in (None, Fault.APPLICATION):
             yield Finding(f"{lane.id}: paused ({lane.fault}). {lane.fault_detail}", _remedy(lane))
+        if closed := [id for id in lane.marketplace_ids if id in lane.closed_marketplace_ids]:
+            names = ",".join(MARKETPLACES[id].country for id in closed)
+            yield Finding(
+                f"{lane.id}: Amazon refuses every read in {names} and answers for the seller's "
+                "other marketplaces. The seller has probably stopped selling there.",
+                f"sellers remove {lane.seller_id} --marketplaces {names}",
+            )
 
 
 def deletions(facts: Facts) -> Findings:
@@ -149,7 +174,7 @@ def account(facts: Facts) -> Findings:
 
 
 def secret(facts: Facts) -> Findings:
-    if facts.secret_held:
+    if facts.holds.has_secret:
         yield Finding("Amazon sent a new client secret, which was not kept. The old one ends soon.")
     if notice := facts.notices.get(SECRET):
         expires_at = parse_time(notice.value)
@@ -157,6 +182,15 @@ def secret(facts: Facts) -> Findings:
             yield Finding("The application's client secret expires soon.")
         elif expires_at - facts.now < SECRET_WARNING:
             yield Finding(f"The application's client secret is valid until {iso(expires_at)[:10]}.")
+
+
+def hints(facts: Facts) -> Iterator[str]:
+    for cause, count in facts.holds.harmless.items():
+        if count:
+            yield (
+                f"Notifications for {HARMLESS_HOLDS[cause]} were set aside: "
+                f"{_counted(count, MAX_SAMPLES)}. See `spapi-inbox holds list --cause {cause}`."
+            )
 
 
 def just_confirmed(lane: Lane, now: float) -> bool:
@@ -189,5 +223,5 @@ def _remedy(lane: Lane) -> str:
     return "doctor"
 
 
-def _counted(count: int) -> str:
-    return f"{count:,} or more" if count >= MOST_COUNTED else f"{count:,}"
+def _counted(count: int, most: int = MOST_COUNTED) -> str:
+    return f"{count:,} or more" if count >= most else f"{count:,}"

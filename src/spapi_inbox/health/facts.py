@@ -1,19 +1,23 @@
 """What the rules judge: the last survey, and everything that is cheap enough to read afresh."""
 
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 from spapi_inbox.lane import Lane
 from spapi_inbox.notifications.types import TYPES, Effect
-from spapi_inbox.store.holds import KEPT
+from spapi_inbox.store.holds import FOREIGN, SAMPLED_CAUSES
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Progress, PublisherStatus, Survey
+from spapi_inbox.store.table import Row
 from spapi_inbox.store.work import FAILED, RETRYING, work_key
 from spapi_inbox.subscriptions import drift
 from spapi_inbox.wiring import Services
-from spapi_inbox.work import Work
+from spapi_inbox.work import Kind, Priority, Work, WorkKey
 
 MOST_COUNTED = 500  # holds, failed work, retrying work and unpublished batches stop counting here
+MOST_SKIPPED = 5000  # entries of closed marketplaces, in a list of failed or retrying work
 SECRET_TYPES = {name for name, kind in TYPES.items() if kind.effect is Effect.HOLD}
 
 
@@ -33,6 +37,23 @@ class Trouble:
 
     count: int
     example: Work | None
+    dirty: int  # listings that are marked and wait for the retry, which the survey doesn't see
+
+
+@dataclass(frozen=True)
+class HoldFacts:
+    kept: list[Row]  # index entries, newest first
+    misdirected: int  # samples from another application that name a registered seller
+    harmless: dict[str, int]  # the other samples, by cause
+
+    @property
+    def count(self) -> int:
+        """The holds that need an operator."""
+        return min(len(self.kept) + self.misdirected, MOST_COUNTED)
+
+    @property
+    def has_secret(self) -> bool:
+        return any(entry["type"] in SECRET_TYPES for entry in self.kept)
 
 
 @dataclass(frozen=True)
@@ -43,8 +64,7 @@ class Facts:
     queues: Queues
     notices: dict[str, Notice]
     drift: dict[str, list[str]]  # what is wrong with the subscriptions, by lane
-    holds: int
-    secret_held: bool
+    holds: HoldFacts
     failed: Trouble
     retrying: Trouble
     unpublished: int
@@ -54,18 +74,17 @@ class Facts:
 def gather(
     services: Services, survey: Survey | None, lanes: list[Lane], queues: Queues, unpublished: int
 ) -> Facts:
-    holds = services.holds.count(MOST_COUNTED)
+    by_id = {lane.id: lane for lane in lanes}
     return Facts(
         now=services.clock.now(),
         survey=survey,
-        lanes={lane.id: lane for lane in lanes},
+        lanes=by_id,
         queues=queues,
         notices=services.notices.latest(),
         drift=drift(services),
-        holds=holds,
-        secret_held=holds > 0 and _secret_is_held(services),
-        failed=_trouble(services, FAILED),
-        retrying=_trouble(services, RETRYING),
+        holds=_holds(services, lanes),
+        failed=_trouble(services, FAILED, by_id),
+        retrying=_trouble(services, RETRYING, by_id),
         unpublished=unpublished,
         publisher=PublisherStatus(services.table).get(),
     )
@@ -89,13 +108,33 @@ def count_unpublished(services: Services) -> int:
     return sum(1 for _ in islice(services.unpublished.names(), MOST_COUNTED))
 
 
-def _trouble(services: Services, name: str) -> Trouble:
-    entries = list(islice(services.table.listed(name, page=MOST_COUNTED), MOST_COUNTED))
-    first = services.work.tickets(map(work_key, entries[:1]))
-    return Trouble(len(entries), next(iter(first.values()), None))
+def scope_digest(lanes: Iterable[Lane]) -> int:
+    """It changes when a seller or a marketplace is added or removed."""
+    scope = sorted((lane.id, lane.first_revision, sorted(lane.marketplace_ids)) for lane in lanes)
+    return zlib.crc32(repr(scope).encode())
 
 
-def _secret_is_held(services: Services) -> bool:
-    """Newest first, so that a pile of old holds can't hide it."""
-    entries = services.table.listed(KEPT, descending=True, page=MOST_COUNTED)
-    return any(entry["type"] in SECRET_TYPES for entry in islice(entries, MOST_COUNTED))
+def is_closed(lane: Lane | None, key: WorkKey) -> bool:
+    """A closed marketplace is reported once, and its waiting work is no further news."""
+    return lane is not None and key.marketplace_id in lane.closed_marketplace_ids
+
+
+def _trouble(services: Services, name: str, lanes: dict[str, Lane]) -> Trouble:
+    listed = map(work_key, islice(services.table.listed(name, page=MOST_COUNTED), MOST_SKIPPED))
+    still_open = (key for key in listed if not is_closed(lanes.get(key.lane), key))
+    keys = list(islice(still_open, MOST_COUNTED))
+    works = services.work.tickets(keys)
+    dirty = sum(
+        work.dirty and work.priority is Priority.TIMED and work.key.kind is Kind.LISTING
+        for work in works.values()
+    )
+    return Trouble(len(keys), next(filter(None, map(works.get, keys)), None), dirty)
+
+
+def _holds(services: Services, lanes: list[Lane]) -> HoldFacts:
+    samples = {cause: services.holds.samples(cause) for cause in SAMPLED_CAUSES}
+    sellers = {lane.seller_id for lane in lanes}
+    misdirected = sum(entry.get("seller_id") in sellers for entry in samples[FOREIGN])
+    harmless = {cause: len(entries) for cause, entries in samples.items()}
+    harmless[FOREIGN] -= misdirected
+    return HoldFacts(services.holds.kept(MOST_COUNTED), misdirected, harmless)

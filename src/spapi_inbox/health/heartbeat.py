@@ -1,5 +1,7 @@
 """The schedule's report: the survey goes to the table, the gauges and the verdict to CloudWatch."""
 
+from dataclasses import replace
+
 from spapi_inbox.health.facts import count_queues, gather
 from spapi_inbox.health.report import Gauges
 from spapi_inbox.health.rules import as_bits, judge
@@ -25,6 +27,11 @@ def beat(services: Services, lanes: list[Lane], due: DueWork) -> None:
         Metric.FAILED_WORK: gauges.failed_work,
         Metric.PAUSED_LANES: gauges.paused_lanes,
     }
-    surveys.put(survey)
+    surveys.put(replace(survey, dirty_retrying=gauges.dirty - survey.dirty))
     for metric, value in samples.items():
         services.meter.sample(metric, value)
+    list(
+        services.pool.map(
+            services.table.write, services.holds.sort_old(facts.holds.kept, facts.now)
+        )
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.health.conditions import hints
 from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gather
 from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
 from spapi_inbox.lane import Status
@@ -32,10 +33,10 @@ class Gauges:
     def of(cls, facts: Facts) -> "Gauges":
         survey, lanes = facts.survey or Survey(facts.now), facts.lanes.values()
         return cls(
-            dirty=survey.dirty,
+            dirty=survey.dirty + facts.retrying.dirty + facts.failed.dirty,
             oldest_dirty_age=survey.oldest_dirty_age,
             sweep_age=survey.sweep_age,
-            holds=facts.holds,
+            holds=facts.holds.count,
             failed_work=facts.failed.count,
             retrying_work=facts.retrying.count,
             unpublished=facts.unpublished,
@@ -48,6 +49,7 @@ class Gauges:
 class Health:
     verdict: Verdict
     reasons: tuple[Reason, ...]
+    hints: tuple[str, ...]  # worth knowing, though nothing is wrong
     checked_at: float
     heartbeat_at: float | None
     queue_depth: int
@@ -77,6 +79,7 @@ def check(services: Services) -> Health:
     return Health(
         verdict=verdict_of(reasons),
         reasons=reasons,
+        hints=tuple(hints(facts)),
         checked_at=facts.now,
         heartbeat_at=survey.at if survey else None,
         queue_depth=queues.waiting + queues.in_flight,
@@ -96,5 +99,6 @@ def series(services: Services, minutes: int) -> list[Point]:
     for minute, group in groupby(surveys, key=lambda survey: survey.at // MINUTE * MINUTE):
         *_, last = taken = list(group)
         received = sum(survey.received for survey in taken)
-        points.append(Point(minute, received, last.dirty, last.oldest_dirty_age))
+        dirty = last.dirty + last.dirty_retrying
+        points.append(Point(minute, received, dirty, last.oldest_dirty_age))
     return points

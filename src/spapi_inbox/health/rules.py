@@ -83,7 +83,7 @@ WATCHED = (
         "backlog",
         Verdict.WARNING,
         conditions.backlog,
-        "Notifications have waited over 10 minutes to be recorded or read.",
+        "Notifications have waited over 10 minutes, or background reads over an hour.",
         "sellers list",
     ),
     Rule(
@@ -104,14 +104,14 @@ WATCHED = (
         "paused-lane",
         Verdict.WARNING,
         conditions.paused_lane,
-        "A seller's listings are not being read: paused, revoked, or Amazon is down.",
+        "A seller's listings are not being read: paused, revoked, closed, or Amazon is down.",
         "sellers list",
     ),
     Rule(
         "deletions",
         Verdict.WARNING,
         conditions.deletions,
-        "So many listings are missing that none is deleted until an operator confirms.",
+        "Listings are missing, and are not deleted without proof or an operator's word.",
         "listings list --state missing",
     ),
     Rule(
@@ -166,7 +166,27 @@ UNALARMED = (
         "No seller is registered.",
         "sellers add SELLER_ID --marketplaces US",
     ),
-    Rule("starting", Verdict.WARNING, conditions.starting, "There is no heartbeat yet.", "health"),
+    Rule(
+        "starting",
+        Verdict.WARNING,
+        conditions.starting,
+        "The schedule has not yet surveyed every seller and marketplace.",
+        "health",
+    ),
+    Rule(
+        "importing",
+        Verdict.WARNING,
+        conditions.importing,
+        "A first import has not finished, so the copy is incomplete.",
+        "sweep status",
+    ),
+    Rule(
+        "unsubscribed",
+        Verdict.WARNING,
+        conditions.unsubscribed,
+        "A seller has never been subscribed, so only sweeps find its changes.",
+        "subscriptions reconcile",
+    ),
 )
 RULES = (HEARTBEAT, *WATCHED, *UNALARMED)
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from spapi_inbox.clock import parse_time
 from spapi_inbox.ingest.idempotency import Recorded, record_once
-from spapi_inbox.ingest.routing import FOREIGN, REMOVED, Route, Router
+from spapi_inbox.ingest.routing import Route, Router
 from spapi_inbox.notifications.parse import Hold, Notification
 from spapi_inbox.notifications.types import Effect
 from spapi_inbox.store.notices import SECRET, Notice
@@ -81,7 +81,5 @@ class Ingest:
         return [self._services.notices.put(Notice(each, value, event_at)) for each in subjects]
 
     def _hold(self, notification: Notification, seller_id: str | None, hold: Hold) -> Receipt:
-        sampled = hold.cause in (FOREIGN, REMOVED)
-        now = self._services.clock.now()
-        self._services.holds.put(notification, hold, seller_id, now, sampled=sampled)
+        self._services.holds.put(notification, hold, seller_id, self._services.clock.now())
         return Receipt(Outcome.HELD, seller_id, hold)

@@ -1,21 +1,29 @@
-"""Holds: readable notifications that can't be trusted or scoped. They never expire."""
+"""Holds: readable notifications that can't be trusted or scoped. They expire in 30 days."""
 
 import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
-from spapi_inbox.clock import iso
+from spapi_inbox.clock import DAY, iso
 from spapi_inbox.notifications.parse import Hold, Notification, restore
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as
 
-KEPT, SAMPLED = "holds", "sampled-holds"  # named lists
-# Anyone with an SP-API application can send to the queue, so only so many of theirs are kept.
-# Ingests that race, and the index's lag, can overshoot it by what is in flight.
-MAX_SAMPLES = 100
+FOREIGN = "foreign-application"
+OTHER_MARKETPLACE = "unregistered-marketplace"
+REMOVED = "removed-seller"
+# These can arrive without end while nothing is wrong, so only samples are kept, of each cause.
+SAMPLED_CAUSES = (FOREIGN, OTHER_MARKETPLACE, REMOVED)
+MAX_SAMPLES = 100  # ingests that race, and the index's lag, can overshoot it by what is in flight
+
+# Named lists. Each sampled cause has its own, and all other causes share KEPT.
+KEPT = "holds#kept"
+UNSORTED = ("holds", "sampled-holds")  # release 0.1's, until `sort_old` has emptied them
+SAMPLED = {cause: f"holds#{cause}" for cause in SAMPLED_CAUSES}
+LISTS = (*UNSORTED, KEPT, *SAMPLED.values())
 
 
 @dataclass(frozen=True)
@@ -33,16 +41,11 @@ class Holds:
         self._bodies = bodies
 
     def put(
-        self,
-        notification: Notification,
-        hold: Hold,
-        seller_id: str | None,
-        now: float,
-        *,
-        sampled: bool,
+        self, notification: Notification, hold: Hold, seller_id: str | None, now: float
     ) -> None:
         """Keep a notification, once for each identity and content."""
-        if sampled and self._table.count_listed(SAMPLED, MAX_SAMPLES) == MAX_SAMPLES:
+        name = _list_of(hold.cause)
+        if name != KEPT and self._table.count_listed(name, MAX_SAMPLES) == MAX_SAMPLES:
             return
         row = {
             "notification_id": notification.id,
@@ -52,7 +55,8 @@ class Holds:
             "cause": hold.cause,
             "reason": hold.reason,
             "held_at": round(now, 3),
-            **listed_as(SAMPLED if sampled else KEPT, iso(now)),
+            schema.EXPIRES: _expiry(now),
+            **listed_as(name, iso(now)),
             **self._bodies.pack(notification.text, _prefix(hold_id(notification))),
         }
         self._table.write(Write(_key(hold_id(notification)), row, condition=ABSENT))
@@ -63,24 +67,46 @@ class Holds:
 
     def all(self, seller_id: str | None = None, page: int = 100) -> Iterator[Held]:
         """Oldest first, and the samples last."""
-        entries = chain(*(self._table.listed(name, page=page) for name in (KEPT, SAMPLED)))
+        entries = self._entries(LISTS, page=page)
         wanted = (entry for entry in entries if seller_id in (None, entry.get("seller_id")))
         return map(self._held, self._table.follow(wanted, page))
 
     def count(self, most: int) -> int:
-        return min(sum(self._table.count_listed(name, most) for name in (KEPT, SAMPLED)), most)
+        return sum(1 for _ in islice(self._entries(LISTS, page=most), most))
+
+    def kept(self, most: int) -> list[Row]:
+        """The index entries of the holds that are not samples, newest first."""
+        return list(islice(self._entries((KEPT, *UNSORTED), descending=True, page=most), most))
+
+    def samples(self, cause: str) -> list[Row]:
+        """The index entries of one cause's samples."""
+        return list(islice(self._table.listed(_list_of(cause), page=MAX_SAMPLES), MAX_SAMPLES))
+
+    def sort_old(self, entries: list[Row], now: float) -> list[Write]:
+        """Writes that give release 0.1's holds among `entries` an expiry and a list by cause."""
+        old = (entry for entry in entries if entry[schema.LIST_PARTITION_KEY] in UNSORTED)
+        writes = []
+        for row in self._table.follow(old):
+            # The bucket does not expire an old body, so its row stays for `holds drop` to find.
+            update = "SET #list_pk = :list" + ("" if "body_object" in row else ", #expires = :at")
+            values = {"list": _list_of(row.get("cause", "")), "at": _expiry(now)}
+            writes.append(Write(Key.of(row), None, update, PRESENT, values))
+        return writes
 
     def restate(self, id: str, hold: Hold) -> None:
         """Replace the reason of a hold that is still there."""
-        update = "SET #cause = :cause, #reason = :reason"
-        values = {"cause": hold.cause, "reason": hold.reason}
+        update = "SET #cause = :cause, #reason = :reason, #list_pk = :list"
+        values = {"cause": hold.cause, "reason": hold.reason, "list": _list_of(hold.cause)}
         self._table.write(Write(_key(id), None, update, PRESENT, values))
 
     def delete(self, id: str) -> None:
         row = self._table.get(_key(id))
         self._table.write(Write(_key(id)))
         if row and "body_object" in row:
-            self._bodies.erase(_prefix(id))
+            self._bodies.erase(row["body_object"])
+
+    def _entries(self, names: tuple[str, ...], **options: int) -> Iterator[Row]:
+        return chain.from_iterable(self._table.listed(name, **options) for name in names)
 
     def _held(self, row: Row) -> Held:
         text = self._bodies.unpack(row)
@@ -98,9 +124,17 @@ def hold_id(notification: Notification) -> str:
     return hashlib.sha256(both.encode()).hexdigest()[:20]
 
 
+def _list_of(cause: str) -> str:
+    return SAMPLED.get(cause, KEPT)
+
+
+def _expiry(now: float) -> int:
+    return int(now + schema.HOLD_RETENTION_DAYS * DAY)
+
+
 def _key(id: str) -> Key:
     return Key(f"hold#{id}")
 
 
 def _prefix(id: str) -> str:
-    return f"{schema.HOLDS_PREFIX}{id}/"
+    return f"{schema.EXPIRING_HOLDS_PREFIX}{id}/"

@@ -28,3 +28,6 @@ INBOX_PREFIX = "inbox/"  # expires with the inbox
 HOLDS_PREFIX = "holds/"
 SELLERS_PREFIX = "sellers/"  # listings, feed results and reports
 UNPUBLISHED_PREFIX = "aws/lambda/"  # where Lambda's own failure destination writes
+
+HOLD_RETENTION_DAYS = 30
+EXPIRING_HOLDS_PREFIX = f"{HOLDS_PREFIX}expiring/"  # release 0.1's bodies are outside it, and stay

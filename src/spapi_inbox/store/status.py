@@ -19,15 +19,19 @@ class Survey:
     at: float
     received: int = 0  # notifications accepted since the last survey
     dirty: int = 0  # listings that are marked and wait for their turn
+    dirty_retrying: int = 0  # those that wait for a retry instead
     oldest_dirty_age: float = 0
     sweep_age: float = 0  # since the stalest marketplace finished a full sweep
     swept_at: float | None = None  # when any sweep last took a step
     unpublished: int = 0
+    scope: int = 0  # a digest of the sellers and marketplaces that were surveyed
 
     # A few of the lanes in each kind of trouble, each with what is wrong.
     slow_lanes: dict[str, str] = field(default_factory=dict)
     late_sweeps: dict[str, str] = field(default_factory=dict)
     deletion_waves: dict[str, str] = field(default_factory=dict)
+    imports: dict[str, str] = field(default_factory=dict)
+    unsubscribed: dict[str, str] = field(default_factory=dict)
 
     canary_waiting_since: float | None = None  # of the oldest survey that is not acknowledged
     events_lost_at: float | None = None  # when the stream last dropped records unread

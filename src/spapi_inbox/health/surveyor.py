@@ -1,0 +1,174 @@
+"""What the survey measures in each lane."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, islice
+
+from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.health.conditions import BACKLOG_LIMIT, duration, just_confirmed
+from spapi_inbox.health.facts import is_closed
+from spapi_inbox.lane import Lane, Status
+from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.store.listings import Group
+from spapi_inbox.sweep import Phase, Sweep, sweep_marks
+from spapi_inbox.wiring import Services
+from spapi_inbox.work import Due, Kind, Priority, State, WorkKey
+
+DueWork = Callable[[str, Priority], list[Due]]  # a lane's oldest entries of one priority
+
+FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
+RECENT_SWEEP_GRACE = HOUR
+BACKGROUND_LIMIT = HOUR
+MISSING_LIMIT = 25 * MINUTE  # a real deletion is proved well before this
+FEW = 3  # rows read from the head of a list
+SWEEPS = (Kind.FULL_SWEEP, Kind.RECENT_SWEEP)
+
+
+@dataclass(frozen=True)
+class LaneFigures:
+    id: str
+    dirty: int
+    oldest_dirty_age: float
+    sweep_age: float
+    missed_at: float  # when a sweep last finished that had found a missed change, or 0
+    slow: str | None
+    late_sweep: str | None
+    deletion_wave: str | None
+    importing: str | None
+    unsubscribed: str | None
+
+
+class Surveyor:
+    """Measures a few lanes."""
+
+    def __init__(self, services: Services, lanes: list[Lane], due: DueWork) -> None:
+        self._services = services
+        self._now = services.clock.now()
+        audits = {lane.id: WorkKey(lane.id, Kind.AUDIT) for lane in lanes}
+        sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *SWEEPS)]
+        works = services.work.tickets([*sweeps, *audits.values()])
+        # The first `subscriptions reconcile` creates a lane's audit.
+        self._subscribed = {id for id, key in audits.items() if works.pop(key, None)}
+        self._sweeps = {key: Sweep.of(work) for key, work in works.items()}
+        self._marked_at = {key: work.dirty_since for key, work in works.items()}
+        self.swept_at = max((work.read_at or 0 for work in works.values()), default=0)
+        self.figures = [self._measure(lane, due) for lane in lanes]
+
+    def _measure(self, lane: Lane, due: DueWork) -> LaneFigures:
+        waiting = [
+            entry
+            for priority in Priority
+            for entry in due(lane.id, priority)
+            if not is_closed(lane, entry.key)
+        ]
+        marked = [entry for entry in waiting if entry.priority is not Priority.TIMED]
+        dirty = [entry.at for entry in marked if entry.key.kind is Kind.LISTING]
+        full, recent = (
+            [mark.key for mark in sweep_marks(lane, kind) if not is_closed(lane, mark.key)]
+            for kind in SWEEPS
+        )
+        sweeps = [self._sweeps.get(key, Sweep()) for key in full + recent]
+        # A paused lane has a rule of its own, and its waiting work is no further news.
+        running = lane.status is Status.ACTIVE and not lane.fault
+        late = (self._late(lane, key) for key in full + recent if running)
+        importing = self._importing(full, marked) if running else None
+        slow = self._slow(marked) if running else None
+        if running and not importing:  # a large import may take as long as it needs
+            slow = slow or self._stalled(waiting)
+        return LaneFigures(
+            id=lane.id,
+            dirty=len(dirty),
+            oldest_dirty_age=max(self._now - min(dirty, default=self._now), 0),
+            sweep_age=max((self._age(lane, key) for key in full), default=0),
+            missed_at=max(
+                (s.finished_at or 0 for s in sweeps if s.missed and s.phase is Phase.IDLE),
+                default=0,
+            ),
+            slow=slow,
+            late_sweep=next(filter(None, late), None),
+            deletion_wave=self._missing(lane),
+            importing=importing,
+            unsubscribed=None if lane.id in self._subscribed else "It has never been subscribed.",
+        )
+
+    def _importing(self, full: list[WorkKey], marked: list[Due]) -> str | None:
+        """An import ends when its sweep has finished and all that the sweep marked is read."""
+        for key in full:
+            if self._sweeps.get(key, Sweep()).finished_at is None:
+                return f"The first import of {_country(key)} has not finished."
+        listings = [entry for entry in marked if entry.key.kind is Kind.LISTING]
+        # Each priority is read oldest first, so an import's marks are at the head of their lists.
+        heads = [
+            entry.key
+            for _, entries in groupby(listings, key=lambda entry: entry.priority)
+            for entry in islice(entries, FEW)
+        ]
+        for work in self._services.work.tickets(heads).values():
+            if work.importing and work.dirty and work.state is None:
+                return f"The first import of {_country(work.key)} still has listings to read."
+        return None
+
+    def _stalled(self, waiting: list[Due]) -> str | None:
+        """What sweeps found, rechecks and other tasks. Late sweeps have their own rule."""
+        times = [e.at for e in waiting if not e.priority.urgent and e.key.kind not in SWEEPS]
+        waited = self._now - min(times, default=self._now)
+        return (
+            f"Background work has waited {duration(waited)}." if waited > BACKGROUND_LIMIT else None
+        )
+
+    def _slow(self, marked: list[Due]) -> str | None:
+        urgent = [entry for entry in marked if entry.priority.urgent]
+        oldest = min(urgent, key=lambda entry: entry.at, default=None)
+        if oldest is None or self._now - oldest.at <= BACKLOG_LIMIT:
+            return None
+        # A key keeps the place of its first mark, which may have been the import's.
+        work = self._services.work.tickets([oldest.key]).get(oldest.key)
+        notified_at = work.notified_at if work and work.importing else None
+        waited = self._now - (notified_at or oldest.at)
+        return f"Notified work has waited {duration(waited)}." if waited > BACKLOG_LIMIT else None
+
+    def _late(self, lane: Lane, key: WorkKey) -> str | None:
+        settings, sweep = self._services.settings, self._sweeps.get(key, Sweep())
+        if key.kind is Kind.FULL_SWEEP:
+            limit = settings.full_sweep_hours * HOUR * 1.1 + FULL_SWEEP_GRACE
+        elif self._sweeps.get(key._replace(kind=Kind.FULL_SWEEP), Sweep()).finished_at:
+            limit = settings.recent_sweep_minutes * MINUTE * 1.1 + RECENT_SWEEP_GRACE
+        else:
+            return None  # it shares its turn with the import
+        name = f"The {key.kind.replace('-', ' ')} of {key.marketplace_id}"
+        if (age := self._age(lane, key)) > limit:
+            return f"{name} has not finished for {duration(age)}."
+        return f"{name} is incomplete. {sweep.error}" if sweep.error else None
+
+    def _age(self, lane: Lane, key: WorkKey) -> float:
+        sweep = self._sweeps.get(key, Sweep())
+        since = sweep.finished_at or sweep.started_at or self._marked_at.get(key) or lane.added_at
+        return max(self._now - since, 0)
+
+    def _missing(self, lane: Lane) -> str | None:
+        if just_confirmed(lane, self._now):
+            return None
+        services, most = self._services, self._services.settings.max_missing_listings
+        # Asking by marketplace costs more queries, so it is done only to leave a closed one out.
+        still_open = [id for id in lane.marketplace_ids if id not in lane.closed_marketplace_ids]
+        scopes: Sequence[str | None] = still_open if lane.closed_marketplace_ids else [None]
+        groups = (services.listings.group(lane.id, Group.MISSING, id, most + 1) for id in scopes)
+        keys = list(islice(chain.from_iterable(groups), most + 1))
+        if len(keys) > most:
+            return (
+                f"More than {most:,} listings are missing, and none is deleted until you confirm."
+            )
+        works = services.work.tickets(keys[:FEW]).values()
+        times = [work.missing_since for work in works if work.state is State.MISSING]
+        waited = self._now - min(filter(None, times), default=self._now)
+        if waited <= MISSING_LIMIT:
+            return None
+        return (
+            f"Listings that are missing: {len(keys):,}, one for {duration(waited)}. Nothing proves "
+            "that they were deleted, so they stay until they return or you confirm."
+        )
+
+
+def _country(key: WorkKey) -> str:
+    marketplace = MARKETPLACES.get(key.marketplace_id)
+    return marketplace.country if marketplace else key.marketplace_id
