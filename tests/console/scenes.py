@@ -5,6 +5,7 @@ import random
 from spapi_inbox import schedule
 from spapi_inbox.clock import MINUTE, iso
 from spapi_inbox.local.simulator import Issue
+from tests.health.watched import count_as_subscribed
 from tests.triage.samples import new_secret, order, sent
 from tests.world import SELLER
 
@@ -15,7 +16,7 @@ def busy(world, minutes=20):
     """Changes on both channels, and orders, rising and falling."""
     chance = random.Random(1)
     world.tick = lambda: schedule.tick(world.functions["schedule"])
-    world.add_seller()
+    count_as_subscribed(world.services, *world.add_seller())
     world.amazon.seed_catalogue(SELLER, "US", SKUS)
     for minute in range(minutes):
         for _ in range(chance.randint(1, 3) + abs(minute % 50 - 25) // 3):
