@@ -1,9 +1,10 @@
-"""Runs once a minute: wakes the lanes that have due work, then reports health."""
+"""Runs once a minute: wakes the lanes that have due work, reports health, and tidies the bucket."""
 
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from spapi_inbox.cleanup import clean_up
 from spapi_inbox.invocation import observed
 from spapi_inbox.schedule import tick
 from spapi_inbox.wiring import Services
@@ -14,3 +15,4 @@ services = Services.in_lambda()
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
     tick(services)
+    clean_up(services)

@@ -102,6 +102,14 @@ class Functions(Construct):
         _allow(function, "sqs", ["GetQueueAttributes"], queues)
         unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
         _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
+        # For the cleanup of objects that no row points at.
+        _allow(function, "dynamodb", ["BatchWriteItem"], [self._storage.table.table_arn])
+        sellers = {"StringLike": {"s3:prefix": f"{schema.SELLERS_PREFIX}*"}}
+        listing = ["ListBucket", "ListBucketVersions"]
+        _allow(function, "s3", listing, [self._storage.bucket.bucket_arn], sellers)
+        _allow(
+            function, "s3", ["DeleteObjectVersion"], self._storage.objects(schema.SELLERS_PREFIX)
+        )
         return function
 
     def _publish(self, bus: events.IEventBus) -> lambda_.Function:

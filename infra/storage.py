@@ -49,6 +49,7 @@ class Storage(Construct):
         ]
 
         inbox_lifetime = Duration.days(settings.inbox_retention_days + EXPIRY_LAG_DAYS)
+        hold_lifetime = Duration.days(schema.HOLD_RETENTION_DAYS + EXPIRY_LAG_DAYS)
         self.bucket = s3.Bucket(
             self,
             "Bucket",
@@ -56,7 +57,8 @@ class Storage(Construct):
             encryption=s3.BucketEncryption.S3_MANAGED,
             enforce_ssl=True,
             lifecycle_rules=[
-                s3.LifecycleRule(prefix=schema.INBOX_PREFIX, expiration=inbox_lifetime)
+                s3.LifecycleRule(prefix=schema.INBOX_PREFIX, expiration=inbox_lifetime),
+                s3.LifecycleRule(prefix=schema.EXPIRING_HOLDS_PREFIX, expiration=hold_lifetime),
             ],
             removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from spapi_inbox import cleanup
 from spapi_inbox.local.observer import notification_id, wait_for
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.store.bodies import MAX_INLINE_BYTES
-from spapi_inbox.store.table import encode
+from spapi_inbox.store.table import Key, Write, encode
 from tests.e2e.deployed import FUNCTIONS, OPERATOR
 from tests.e2e.permissions import BY_LAMBDA, Account, Grant, denied, unneeded_writes
 from tests.faults.schedule import Schedule
@@ -28,6 +29,7 @@ def needs(deployed):
     start_lanes_that_wait(deployed)
     publish_again(deployed)
     redrive_dead_letters(deployed)
+    delete_an_unused_body(deployed)
     remove_a_seller_and_add_it_again(deployed)
     return deployed.needs()
 
@@ -97,6 +99,20 @@ def redrive_dead_letters(stack):
     stack.cli("health", exit_code=1)
     stack.cli("dlq", "redrive", "--yes")
     stack.clean("SMALL", SELLER)
+
+
+def delete_an_unused_body(stack):
+    """The schedule finds an object that has been unused for longer than the grace period."""
+    table, lane = stack.services.table, f"{SELLER}/na"
+    name = stack.services.bodies.pack(OVERSIZED, f"sellers/{lane}/results/")["body_object"]
+    candidate = Key(f"results#{lane}", cleanup.CANDIDATE + name)
+    table.write(Write(candidate, {"since": 0}), Write(cleanup.PROGRESS_KEY))
+
+    def deleted():
+        stack.invoke("Schedule", {})
+        return table.get(candidate) is None
+
+    wait_for("the cleanup", deleted)
 
 
 def remove_a_seller_and_add_it_again(stack):

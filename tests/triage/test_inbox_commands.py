@@ -5,6 +5,7 @@ import pytest
 
 from spapi_inbox.clock import DAY, HOUR
 from spapi_inbox.lane import Status
+from spapi_inbox.local.simulator import Issue
 from spapi_inbox.sellers import registry
 from tests.triage.samples import order, rows, sent
 from tests.world import SELLER
@@ -170,7 +171,7 @@ def test_an_unreadable_feed_result_is_failed_until_it_is_dismissed(world, cli, f
 
 
 def test_reprocessing_a_feed_fetches_its_result_and_reads_its_skus_again(world, cli, found):
-    finish_feed(world, accepted=["SKU-1"])
+    finish_feed(world, issues={"SKU-1": Issue()})
     world.run(DAY)
     world.amazon.edit(SELLER, "US", "SKU-1", buyable=False)
     assert cli("inbox", "reprocess", *found()).exit_code == 0
@@ -181,7 +182,7 @@ def test_reprocessing_a_feed_fetches_its_result_and_reads_its_skus_again(world, 
 
 
 def test_a_reprocessing_that_fails_says_so_and_keeps_the_stored_result(world, cli, found):
-    feed_id = finish_feed(world, accepted=["SKU-1"])
+    feed_id = finish_feed(world, issues={"SKU-1": Issue()})
     world.amazon.inject(404, operation="getFeedDocument")
     cli("inbox", "reprocess", *found())
     world.run(60)

@@ -29,6 +29,10 @@ class S3:
             self.delete_object(Bucket, entry["Key"])
         return {}
 
+    def list_objects_v2(self, Bucket, Prefix, StartAfter, MaxKeys):
+        names = sorted(k for k in self.objects if k.startswith(Prefix) and k > StartAfter)
+        return {"Contents": [{"Key": name} for name in names[:MaxKeys]]} if names else {}
+
     def get_paginator(self, operation):
         def paginate(Bucket, Prefix):
             found = [{"Key": k, "VersionId": "null"} for k in self.objects if k.startswith(Prefix)]

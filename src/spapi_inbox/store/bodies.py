@@ -1,11 +1,13 @@
 """A row's body: text kept whole and compressed, in the row if it is small, else in the bucket."""
 
 import hashlib
+import uuid
 import zlib
 from collections.abc import Callable
 from typing import Any
 
 from spapi_inbox.errors import Problem
+from spapi_inbox.store import schema
 from spapi_inbox.store.table import Row
 
 # Well under the item limit: a write is billed by the kilobyte, and an object is not.
@@ -22,8 +24,10 @@ class Bodies:
         body = zlib.compress(text.encode())
         if len(body) <= MAX_INLINE_BYTES:
             return {"body": body}
-        # Named by content and never overwritten: the stream needs a listing's old body too.
-        name = prefix + hashlib.sha256(body).hexdigest()
+        # A seller's object never shares its name, even with equal content: the cleanup could be
+        # deleting the old one. Elsewhere, a notification that is delivered twice is stored once.
+        unique = prefix.startswith(schema.SELLERS_PREFIX)
+        name = prefix + (uuid.uuid4().hex if unique else hashlib.sha256(body).hexdigest())
         self._s3().put_object(Bucket=self._bucket, Key=name, Body=body)
         return {"body_object": name}
 
@@ -33,6 +37,13 @@ class Bodies:
         else:
             body = self._s3().get_object(Bucket=self._bucket, Key=row["body_object"])["Body"].read()
         return zlib.decompress(body).decode()
+
+    def names(self, prefix: str, *, after: str, most: int) -> list[str]:
+        """One page of the objects under a prefix, in order."""
+        reply = self._s3().list_objects_v2(
+            Bucket=self._bucket, Prefix=prefix, StartAfter=after or prefix, MaxKeys=most
+        )
+        return [entry["Key"] for entry in reply.get("Contents", [])]
 
     def erase(self, prefix: str) -> None:
         """Delete every version of every object under a prefix."""

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from spapi_inbox.clock import DAY
+from spapi_inbox.lane import Status
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.lanes import Lanes
 from spapi_inbox.store.table import Key, Table, Write, shard
 from spapi_inbox.store.work import LISTING_SHARDS
 from spapi_inbox.work import WorkKey
@@ -19,9 +22,15 @@ class History:
         self._retention = retention_days * DAY
 
     def add(self, changes: Iterable[tuple[WorkKey, int, str]], now: float) -> None:
-        """Keep each (listing, revision, event detail). Adding one again changes nothing."""
+        """Keep each (listing, revision, event detail). Adding one again changes nothing.
+
+        A removed seller's changes can still be in the stream after its erasure. They are not kept.
+        """
+        lane_of = cache(Lanes(self._table).get)
         writes = {}
         for listing, revision, detail in changes:
+            if (lane := lane_of(listing.lane)) and lane.status is Status.REMOVED:
+                continue
             partition, prefix = _scope(listing)
             key = Key(partition, f"{prefix}{revision:020}")
             body = self._bodies.pack(detail, f"{schema.SELLERS_PREFIX}{listing.lane}/history/")
