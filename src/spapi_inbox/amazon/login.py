@@ -13,6 +13,29 @@ from spapi_inbox.store.secrets import Credentials
 RENEW_AFTER = 0.9  # of a token's life
 GRANTLESS = {"grant_type": "client_credentials", "scope": "sellingpartnerapi::notifications"}
 FORM = {"content-type": "application/x-www-form-urlencoded"}
+# OAuth's refusals, by what each says of the application.
+APPLICATION_REFUSALS = {
+    "invalid_client": "the application's client id or secret",
+    "invalid_scope": "the application access to notifications",
+    "unauthorized_client": "the application's credentials",
+    "unsupported_grant_type": "the application's credentials",
+    "invalid_grant": "the application's credentials",
+    "invalid_request": "the application's credentials",
+}
+# These are about the refresh token instead, if one was sent.
+TOKEN_REFUSALS = ("invalid_grant", "unauthorized_client", "invalid_request")
+
+
+class ApplicationRefused(LaneFault):
+    """Login with Amazon refuses the application itself. `code` is OAuth's name for why."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(
+            Fault.APPLICATION,
+            f"Amazon refuses {APPLICATION_REFUSALS[code]} ({code}). Copy the LWA credentials of "
+            "an SP-API application and run `spapi-inbox credentials set`.",
+        )
+        self.code = code
 
 
 class Login:
@@ -70,18 +93,14 @@ class Login:
             case {"access_token": str(token), **rest} if response.status == 200:
                 life = rest.get("expires_in")
                 return token, life if isinstance(life, int | float) else HOUR
-            case {"error": "invalid_client"}:
-                raise LaneFault(
-                    Fault.APPLICATION,
-                    "Amazon refuses the application's client id or secret (invalid_client). "
-                    "Run `spapi-inbox credentials set`.",
-                )
-            case {"error": "invalid_grant" | "unauthorized_client" as code}:
+            case {"error": code} if self._refresh_token and code in TOKEN_REFUSALS:
                 raise LaneFault(
                     Fault.TOKEN,
                     f"Amazon refuses the seller's refresh token ({code}). "
                     "Get a new one and run `spapi-inbox sellers add`.",
                 )
+            case {"error": str(code)} if code in APPLICATION_REFUSALS:
+                raise ApplicationRefused(code)
         raise LaneFault(Fault.OUTAGE, f"Login with Amazon gave no token (HTTP {response.status}).")
 
     def _grant(self) -> dict[str, str]:

@@ -56,15 +56,18 @@ class NotificationsApi:
         self._patience = patience
 
     def destinations(self) -> list[Destination]:
+        """The queues and partner sources. One of another kind can't be ours, and is left out."""
         found = self._call(GET_DESTINATIONS, "GET", DESTINATIONS)
         if not isinstance(found, list):
             raise CallFailed(f"{GET_DESTINATIONS.name} answered with no list of destinations")
-        return [_destination(GET_DESTINATIONS, each) for each in objects(found)]
+        return list(filter(None, map(_destination, found)))
 
     def create_destination(self, name: str, resource: Json) -> Destination:
         body = {"name": name, "resourceSpecification": resource}
         created = self._call(CREATE_DESTINATION, "POST", DESTINATIONS, body=body)
-        return _destination(CREATE_DESTINATION, created)
+        if destination := _destination(created):
+            return destination
+        raise CallFailed(f"{CREATE_DESTINATION.name} answered with no queue or source")
 
     def subscriptions(self, type: str) -> list[LiveSubscription]:
         """The seller's subscriptions to a type, of every version and to every destination."""
@@ -123,7 +126,7 @@ class NotificationsApi:
                 self._clock.sleep(max(throttled.until - self._clock.now(), 0))
 
 
-def _destination(operation: Operation, answer: Any) -> Destination:
+def _destination(answer: Any) -> Destination | None:
     match answer:
         case {"destinationId": str(id), "resource": {"sqs": {"arn": str(arn)}}}:
             return Destination(id, queue_arn=arn)
@@ -134,7 +137,7 @@ def _destination(operation: Operation, answer: Any) -> Destination:
                 application_id = str(name).rpartition("/")[2]
                 name = f"aws.partner/sellingpartnerapi.amazon.com/{account_id}/{application_id}"
             return Destination(id, None, name, account_id, region)
-    raise CallFailed(f"{operation.name} answered with a destination that names no queue or source")
+    return None
 
 
 def _subscription(operation: Operation, type: str, answer: Any) -> LiveSubscription:

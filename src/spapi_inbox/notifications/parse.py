@@ -83,6 +83,9 @@ def parse(body: str | bytes) -> Notification | Rejected:
     """Read a message from either channel. Never raises."""
     try:
         message = _decode(body)
+        match message:
+            case {"Type": "Notification", "TopicArn": str(), "Message": str(forwarded)}:
+                message = _decode(forwarded)  # SNS wraps it, unless raw message delivery is on
         envelope = {key.lower(): value for key, value in message.items()}
         if "notificationtype" in envelope or not isinstance(envelope.get("detail"), dict):
             return _read(normalise(message), "sqs", None)

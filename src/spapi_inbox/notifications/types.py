@@ -42,6 +42,7 @@ class NotificationType:
     marketplace: str | None = None
     reference: str | None = None
     filters: tuple[str, ...] = ()  # the filter keys that the settings file may give it
+    needs_event_filter: bool = False  # Amazon can refuse a subscription that has no directive
     family: str | None = None  # the settings key that switches it with its relatives
     default: bool = False  # subscribed to unless the settings say otherwise
 
@@ -88,6 +89,7 @@ def _offer_change(
         asin="offerChangeTrigger.asin",
         marketplace="offerChangeTrigger.marketplaceId",
         filters=filters,
+        needs_event_filter="marketplaces" in filters,
         family=family,
     )
 
@@ -157,6 +159,7 @@ TYPES: dict[str, NotificationType] = {
         sku="summary.orderItems.sellerSku",
         marketplace="summary.marketplaceId",
         filters=("order_change_types", *_CEL),
+        needs_event_filter=True,
         family="orders",
     ),
     "ANY_OFFER_CHANGED": _offer_change(

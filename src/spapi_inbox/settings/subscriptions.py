@@ -126,7 +126,9 @@ class SubscriptionSetting(BaseModel):
             "trackingIdentifier": self.tracking_identifier,
         }
         given = {key: value for key, value in fields.items() if value}
-        return {"eventFilter": {"eventFilterType": type_name, **given}} if given else None
+        if given or TYPES[type_name].needs_event_filter:
+            return {"eventFilter": {"eventFilterType": type_name, **given}}
+        return None
 
 
 def resolve(entries: Mapping[str, SubscriptionSetting]) -> tuple[DesiredSubscription, ...]:

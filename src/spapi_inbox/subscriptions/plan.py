@@ -129,7 +129,10 @@ def _differences(
 
 
 def _canonical(value: Any) -> Any:
-    """A filter without its unset fields, which Amazon may show as null, and with lists as sets."""
+    """A filter without its unset fields, which Amazon may show as null, and with lists as sets.
+
+    An event filter that names only its type lets everything through, so it equals no filter.
+    """
     if isinstance(value, dict):
         fields = {key: _canonical(each) for key, each in value.items()}
         given = {key: each for key, each in fields.items() if each}

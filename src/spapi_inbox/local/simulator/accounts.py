@@ -56,6 +56,7 @@ class Accounts:
         self.secrets = [client_secret]  # Every secret that is accepted, the newest last.
         self.expired_secrets: set[str] = set()
         self.accept_any_client = False
+        self.refusals: dict[str, str] = {}  # An OAuth error to answer with, by grant type.
         self.token_lifetime = HOUR
         self.sellers: dict[str, Seller] = {}
         self.access_tokens: dict[str, _AccessToken] = {}
@@ -85,6 +86,8 @@ class Accounts:
         known = form.get("client_id") == self.client_id and secret in self.secrets
         if not known and not self.accept_any_client:
             return _refuse(401, "invalid_client", "Client authentication failed")
+        if code := self.refusals.get(form.get("grant_type", "")):
+            return _refuse(400, code, "The request is refused")
         reply: dict[str, object] = {"token_type": "bearer", "expires_in": self.token_lifetime}
         grant = None
         if form.get("grant_type") == "refresh_token":

@@ -37,6 +37,8 @@ class Issue:
     severity: str = "ERROR"
     message: str = "A required attribute is missing."
     enforcement: str | None = None
+    exempt: bool = False  # From the enforcement, for good.
+    exempt_until: float | None = None  # The document stays the same when this time passes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,10 @@ class Listing:
     price: str | float = "19.99"
     quantity: int = 10
     channel: str = "DEFAULT"  # Seller-fulfilled. AMAZON_NA and the like are FBA.
+    locations: Mapping[str, int] | None = None  # Stock by location id, in place of `quantity`.
+    currency_key: str = "currencyCode"  # Amazon has also sent "currency".
+    audiences: Sequence[str] = ()  # One purchasable_offer entry for each, in this order.
+    new_field: str | None = None  # A field that Amazon has added to every object.
     product_type: str = "HOME"
     attributes: Mapping[str, str] | None = None  # Further attributes, by name.
     size: int = 0  # Bytes of JSON to fill with prose, all datasets together.
@@ -73,12 +79,19 @@ class Listing:
         return [name for name, holds in flags.items() if holds]
 
     @property
+    def stock(self) -> Mapping[str, int]:
+        return self.locations or {self.channel: self.quantity}
+
+    @property
     def amount(self) -> str:
         return self.price if isinstance(self.price, str) else f"{self.price:.2f}"
 
     def document(self, datasets: Iterable[str] = DATASETS) -> Json:
         """What getListingsItem shows of this version."""
-        return {"sku": self.sku} | {name: _RENDER[name](self) for name in datasets}
+        shown = {name: _RENDER[name](self) for name in datasets}
+        if self.new_field:
+            _add_field(shown, self.new_field)
+        return {"sku": self.sku} | shown
 
 
 def version_of(document: Mapping[str, Any]) -> int:
@@ -91,6 +104,17 @@ def version_of(document: Mapping[str, Any]) -> int:
     if not places or not (stamp := _STAMP.search(places[0])):
         raise ValueError(f"The document of {document.get('sku')!r} carries no version stamp.")
     return int(stamp[1])
+
+
+def _add_field(value: object, name: str) -> None:
+    if isinstance(value, list):
+        for entry in value:
+            _add_field(entry, name)
+    elif isinstance(value, dict):
+        for key, field in value.items():
+            # A new key directly under `attributes` would be an attribute, not a field.
+            _add_field(list(field.values()) if key == "attributes" else field, name)
+        value[name] = "new"
 
 
 def _stamp(listing: Listing) -> str:
@@ -129,10 +153,13 @@ def _attributes(listing: Listing) -> Json:
     texts = {"item_name": [listing.title], "bullet_point": bullets}
     texts |= {"product_description": description}
     texts |= {name: [value] for name, value in (listing.attributes or {}).items()}
-    return {
+    attributes: Json = {
         "condition_type": [{"value": "new_new"} | where],
         "model_number": [{"value": _stamp(listing)} | where],
     } | {name: [{"value": v} | spoken for v in values] for name, values in texts.items() if values}
+    if listing.audiences:
+        attributes["purchasable_offer"] = [{"audience": each} | where for each in listing.audiences]
+    return attributes
 
 
 def _issues(listing: Listing) -> list[Json]:
@@ -147,9 +174,15 @@ def _issues(listing: Listing) -> list[Json]:
         }
         if issue.enforcement:
             actions = [{"action": issue.enforcement}]
-            shown["enforcements"] = {"actions": actions, "exemption": {"status": "NOT_EXEMPT"}}
+            shown["enforcements"] = {"actions": actions, "exemption": _exemption(issue)}
         issues.append(shown)
     return issues
+
+
+def _exemption(issue: Issue) -> Json:
+    if issue.exempt_until is not None:
+        return {"status": "EXEMPT_UNTIL_EXPIRY_DATE", "expiryDate": iso(issue.exempt_until)}
+    return {"status": "EXEMPT" if issue.exempt else "NOT_EXEMPT"}
 
 
 def _offers(listing: Listing) -> list[Json]:
@@ -159,7 +192,7 @@ def _offers(listing: Listing) -> list[Json]:
         {
             "marketplaceId": listing.marketplace_id,
             "offerType": offer_type,
-            "price": {"currencyCode": currency, "amount": amount},
+            "price": {listing.currency_key: currency, "amount": amount},
         }
         for offer_type, amount in prices.items()
         if listing.has_summary
@@ -172,7 +205,8 @@ _RENDER: dict[str, Any] = {
     "issues": _issues,
     "offers": _offers,
     "fulfillmentAvailability": lambda listing: [
-        {"fulfillmentChannelCode": listing.channel, "quantity": listing.quantity}
+        {"fulfillmentChannelCode": channel, "quantity": quantity}
+        for channel, quantity in listing.stock.items()
     ],
     "procurement": lambda listing: [],
     "relationships": lambda listing: [

@@ -1,5 +1,6 @@
 """The messages that Amazon sends, spelled as it spells each type."""
 
+import json
 import random
 
 from spapi_inbox.clock import iso
@@ -39,9 +40,7 @@ def types_for(before: Listing | None, after: Listing) -> list[str]:
     changed = {
         STATUS: before.status != after.status,
         ISSUES: before.issues != after.issues,
-        QUANTITY if after.channel == "DEFAULT" else FBA_INVENTORY: (
-            before.quantity != after.quantity
-        ),
+        QUANTITY if after.channel == "DEFAULT" else FBA_INVENTORY: before.stock != after.stock,
         PRODUCT_TYPE: before.product_type != after.product_type,
     }
     return [type_ for type_, differs in changed.items() if differs]
@@ -60,7 +59,9 @@ def listing_payload(type_: str, before: Listing | None, listing: Listing) -> Jso
         enforcements = {"EnforcementActions": actions} if actions else {}
         return subject | {"Severities": severities} | enforcements
     if type_ == QUANTITY:
-        return who | {"FulfillmentChannelCode": "DEFAULT", "Quantity": listing.quantity}
+        stock, earlier = listing.stock, before.stock if before else {}
+        channel = max(stock, key=lambda code: stock[code] != earlier.get(code))
+        return who | {"FulfillmentChannelCode": channel, "Quantity": stock[channel]}
     if type_ == PRODUCT_TYPE:
         previous = (before or listing).product_type
         return where | {"PreviousProductType": previous, "CurrentProductType": listing.product_type}
@@ -100,6 +101,11 @@ def finished_payload(kind: str, seller_id: str, job: Json) -> Json:
     facts = {name: job[name] for name in (*names, *names_of_documents) if name in job}
     account = {"sellerId": seller_id, "accountId": f"amzn1.merchant.o.{seller_id}"}
     return {f"{kind}ProcessingFinishedNotification": account | facts}
+
+
+def through_sns(message: Json, topic_arn: str) -> Json:
+    """A message as a user's own SNS topic forwards it when raw message delivery is off."""
+    return {"Type": "Notification", "TopicArn": topic_arn, "Message": json.dumps(message)}
 
 
 def build(

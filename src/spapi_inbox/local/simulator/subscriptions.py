@@ -30,6 +30,7 @@ _FILTER_FIELDS = {
     "ORDER_CHANGE": {"orderChangeTypes"},
     _EITHER_CHANNEL: {"trackingIdentifier"},
 }
+_NEED_DIRECTIVE = ("ANY_OFFER_CHANGED", "ORDER_CHANGE")
 _AGGREGATIONS = [{"aggregationTimePeriod": period} for period in ("FiveMinutes", "TenMinutes")]
 
 
@@ -65,6 +66,8 @@ class Subscriptions:
         self.live: dict[str, Subscription] = {}
         self.numeric_versions = False  # Answer "1.0" as the number 1.0, as Amazon has.
         self.null_resources = True  # Show a destination's unused resource as null, as Amazon does.
+        self.other_destinations: list[Json] = []  # Resources of other kinds, such as webhooks.
+        self.require_directive = False  # Refuse orders and offers that come with no filter.
         self.sandbox = False  # sendTestNotification works nowhere else.
         self._chance = chance
         self._application_id = application_id
@@ -122,7 +125,11 @@ class Subscriptions:
 
     def get_destinations(self, call: Call) -> Response:
         here = self._destinations_in(call.region)
-        return answer({"payload": [self._show_destination(each) for each in here]})
+        others = [
+            {"destinationId": f"other-{number}", "name": f"other-{number}", "resource": resource}
+            for number, resource in enumerate(self.other_destinations)
+        ]
+        return answer({"payload": [*others, *map(self._show_destination, here)]})
 
     def create_destination(self, call: Call) -> Response:
         body = call.json(name=str, resourceSpecification=dict)
@@ -148,6 +155,8 @@ class Subscriptions:
         if type_ == "LISTINGS_ITEM_ISSUES_CHANGE" and version != "2023-12-13":
             raise invalid(f"Payload version {version} of {type_} is not supported.")
         directive = body.get("processingDirective") or {}
+        if self.require_directive and type_ in _NEED_DIRECTIVE and not directive:
+            raise invalid(f"{type_} needs a 'processingDirective'.")
         if not _is_supported(type_, directive):
             raise invalid(f"{type_} does not support this 'processingDirective'.")
         subscription = self.add(call.seller_id, call.region, type_, version, destination, directive)
