@@ -1,19 +1,25 @@
-"""What a listing's document says, and when two documents say the same."""
+"""What a listing's document says, and its digests."""
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from spapi_inbox import comparison
 from spapi_inbox.clock import parse_time
 from spapi_inbox.notifications.parse import MAX_SKU_BYTES
 from spapi_inbox.work import State, WorkKey
 
 Item = dict[str, Any]  # Amazon's document for one SKU in one marketplace, as it came
 
+DATASETS = (
+    *("summaries", "attributes", "issues", "offers", "fulfillmentAvailability"),
+    *("procurement", "relationships", "productTypes"),
+)
 SUPPRESSIONS = {"LISTING_SUPPRESSED", "SEARCH_SUPPRESSED", "CATALOG_ITEM_REMOVED"}
-SELLER_FULFILLED = "DEFAULT"
+AMAZON_FULFILLED = "AMAZON"  # how the code of an FBA channel starts, as in AMAZON_NA
 PROBE_SKU = "spapi-inbox-probe"  # no seller has it, so asking for it shows only who answers
 
 
@@ -27,6 +33,16 @@ class Document:
     digest: str
     changed_at: float
     item: Item  # the last good copy, whatever the state
+    saved_at: float | None = None  # of `item`, if the row says; `changed_at` moves with the state
+
+    @property
+    def as_of(self) -> float:
+        """When Amazon showed `item`. Its exemptions are judged at that time."""
+        return self.saved_at or self.changed_at
+
+    @property
+    def suppressed(self) -> bool:
+        return self.state is not State.DELETED and suppressed(self.item, self.as_of)
 
 
 @dataclass(frozen=True)
@@ -37,17 +53,22 @@ class View:
     issue_locale: str
 
     def digest(self, item: Item) -> str:
-        """`<view>.<content>`. Order counts only within attributes, where bullet points are."""
+        """`<view>.<content>`. Order counts only where it has meaning, as in bullet points."""
         content = {
-            name: item[name] if name == "attributes" else _unordered(item[name])
-            for name in self.datasets
-            if item.get(name)
+            name: comparison.canonical(name, value)
+            for name, value in item.items()
+            if value and name != "sku"
         }
         return f"{_hash([sorted(self.datasets), self.issue_locale])[:6]}.{_hash(content)}"
 
 
 def same_view(digest: str, other: str) -> bool:
     return digest.partition(".")[0] == other.partition(".")[0]
+
+
+def differs(old: Item, new: Item) -> bool:
+    """Whether the listing changed between two documents of one view, not just Amazon's format."""
+    return any(comparison.differs(name, old.get(name), new.get(name)) for name in DATASETS)
 
 
 def notifiable_digest(item: Item) -> str:
@@ -85,13 +106,31 @@ def severities(item: Item) -> list[str]:
     return sorted({str(issue["severity"]) for issue in issues(item) if issue.get("severity")})
 
 
-def enforcements(issue: dict[str, Any]) -> list[str]:
+def enforcements(issue: dict[str, Any], at: float = 0) -> list[str]:
+    """The actions in force at a time. Amazon also lists those that the listing is exempt from."""
+    if at < _exempt_until(issue):
+        return []
     actions = objects(_field(issue.get("enforcements"), "actions"))
     return sorted({str(action.get("action")) for action in actions})
 
 
-def suppressed(item: Item) -> bool:
-    return any(SUPPRESSIONS.intersection(enforcements(issue)) for issue in issues(item))
+def suppressed(item: Item, at: float = 0) -> bool:
+    return any(SUPPRESSIONS.intersection(enforcements(issue, at)) for issue in issues(item))
+
+
+def exemption_ends_at(item: Item, after: float = 0) -> float | None:
+    """When the next exemption expires. Neither a notification nor the document need show it."""
+    ends = map(_exempt_until, issues(item))
+    return min((end for end in ends if after < end < math.inf), default=None)
+
+
+def _exempt_until(issue: dict[str, Any]) -> float:
+    match _field(issue.get("enforcements"), "exemption"):
+        case {"status": "EXEMPT"}:
+            return math.inf
+        case {"status": "EXEMPT_UNTIL_EXPIRY_DATE", **rest}:
+            return parse_time(rest.get("expiryDate")) or math.inf
+    return 0
 
 
 def price(item: Item) -> tuple[str | None, str | None]:
@@ -100,17 +139,27 @@ def price(item: Item) -> tuple[str | None, str | None]:
     for offer in offers:
         if _field(offer.get("audience"), "value") in (None, "ALL"):
             money = offer.get("price")
-            return text(_field(money, "amount")), text(_field(money, "currencyCode"))
+            # Amazon has sent `currency` in place of the `currencyCode` of its model.
+            currency = _field(money, "currencyCode") or _field(money, "currency")
+            return text(_field(money, "amount")), text(currency)
     return None, None
 
 
+def quantities(item: Item) -> dict[str, int]:
+    """Seller-fulfilled stock by channel: DEFAULT, or the id of each of the seller's locations."""
+    channels = objects(item.get("fulfillmentAvailability"))
+    counts = {str(each.get("fulfillmentChannelCode")): each.get("quantity") for each in channels}
+    return {
+        code: count
+        for code, count in counts.items()
+        if isinstance(count, int) and not code.startswith(AMAZON_FULFILLED)
+    }
+
+
 def quantity(item: Item) -> int | None:
-    """The seller-fulfilled quantity. Amazon gives none for stock that it fulfils."""
-    for channel in objects(item.get("fulfillmentAvailability")):
-        if channel.get("fulfillmentChannelCode") == SELLER_FULFILLED:
-            count = channel.get("quantity")
-            return count if isinstance(count, int) else None
-    return None
+    """All seller-fulfilled stock. None for a listing that only Amazon fulfils."""
+    counts = quantities(item)
+    return sum(counts.values()) if counts else None
 
 
 def text(value: object) -> str | None:
@@ -136,15 +185,6 @@ def _field(value: object, name: str) -> Any:
 def objects(value: object) -> list[dict[str, Any]]:
     """Amazon's answers break its own models, so nothing here trusts a shape."""
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
-def _unordered(value: Any) -> Any:
-    """Sort every array and drop empty fields, which one operation sends and the other may not."""
-    if isinstance(value, dict):
-        return {k: _unordered(v) for k, v in sorted(value.items()) if v not in (None, [], {})}
-    if isinstance(value, list):
-        return sorted(map(_unordered, value), key=repr)
-    return value
 
 
 def _hash(value: Iterable[Any]) -> str:

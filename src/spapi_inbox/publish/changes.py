@@ -1,10 +1,11 @@
 """What changed between two copies of a listing, in plain terms."""
 
-from spapi_inbox import listing
+from spapi_inbox import comparison, listing
 from spapi_inbox.clock import iso
+from spapi_inbox.comparison import ATTRIBUTES
 from spapi_inbox.events import Change, Facts, Issue, ListingChanged
 from spapi_inbox.lane import seller_of
-from spapi_inbox.listing import Document, Item
+from spapi_inbox.listing import Document
 from spapi_inbox.work import State
 
 FLAGS = {
@@ -12,6 +13,7 @@ FLAGS = {
     "discoverable": (Change.STOPPED_BEING_DISCOVERABLE, Change.BECAME_DISCOVERABLE),
     "suppressed": (Change.STOPPED_BEING_SUPPRESSED, Change.BECAME_SUPPRESSED),
 }
+TRANSLATED = ("message", "displayName")  # the fields that can follow `issue_locale`
 NOTHING = Facts(
     buyable=False, discoverable=False, suppressed=False, price=None, currency=None, quantity=None
 )
@@ -20,33 +22,22 @@ NOTHING = Facts(
 def describe_change(old: Document | None, new: Document) -> ListingChanged | None:
     """None if nothing changed. `missing` is not a change: it is a doubt about the last copy."""
     before, after = _facts(old), _facts(new)
-    raised: list[Issue] = []
-    cleared: list[Issue] = []
+    datasets = _comparable_datasets(old, new)
+    raised, cleared = _issue_changes(old, new) if "issues" in datasets else ([], [])
+    edited = old if old and State.DELETED not in (old.state, new.state) else None
     changes = _existence(old, new)
-    # A new choice of datasets or locale changes documents but not listings. Only the status,
-    # which every choice includes, can still be compared.
-    comparable = old is None or listing.same_view(old.digest, new.digest)
     for flag, (off, on) in FLAGS.items():
-        if getattr(before, flag) != getattr(after, flag) and (comparable or flag != "suppressed"):
+        comparable = flag != "suppressed" or "issues" in datasets or not edited
+        if comparable and getattr(before, flag) != getattr(after, flag):
             changes.append(on if getattr(after, flag) else off)
-    if comparable and new.state is not State.DELETED:
-        had, has = _issues(old.item if old else {}), _issues(new.item)
-        raised = [issue for key, issue in has.items() if key not in had]
-        cleared = [issue for key, issue in had.items() if key not in has]
-        found = {
-            Change.ISSUE_RAISED: bool(raised),
-            Change.ERROR_RAISED: any(issue.severity == "ERROR" for issue in raised),
-            Change.ISSUE_CLEARED: bool(cleared),
-        }
-        if old and old.state is not State.DELETED:
-            found |= {
-                Change.PRICE_CHANGED: listing.price(old.item) != listing.price(new.item),
-                Change.QUANTITY_CHANGED: before.quantity != after.quantity,
-                Change.ATTRIBUTES_CHANGED: old.item.get("attributes") != new.item.get("attributes"),
-            }
-        changes += [change for change, happened in found.items() if happened]
-        if not changes and old and old.digest != new.digest:
-            changes.append(Change.OTHER)
+    found = {
+        Change.ISSUE_RAISED: bool(raised),
+        Change.ERROR_RAISED: any(issue.severity == "ERROR" for issue in raised),
+        Change.ISSUE_CLEARED: bool(cleared),
+    }
+    changes += [change for change, happened in found.items() if happened]
+    if edited:
+        changes += _edits(edited, new, datasets, explained=bool(changes))
     if not changes:
         return None
     return ListingChanged(
@@ -62,6 +53,42 @@ def describe_change(old: Document | None, new: Document) -> ListingChanged | Non
         issues_raised=raised,
         issues_cleared=cleared,
     )
+
+
+def _same_view(old: Document | None, new: Document) -> bool:
+    return old is None or listing.same_view(old.digest, new.digest)
+
+
+def _comparable_datasets(old: Document | None, new: Document) -> set[str]:
+    """After a change of `datasets`, one that a copy lacks is unknown rather than empty."""
+    if old is None or _same_view(old, new):
+        return set(listing.DATASETS)
+    return set(listing.DATASETS).intersection(old.item, new.item)
+
+
+def _edits(old: Document, new: Document, datasets: set[str], *, explained: bool) -> list[Change]:
+    """`explained` says that a change of status or issues has been found already."""
+    was, now = old.item, new.item
+    ignoring = () if _same_view(old, new) else TRANSLATED
+    changed = {
+        name
+        for name in datasets
+        if comparison.differs(name, was.get(name), now.get(name), ignoring)
+    }
+    found = {
+        Change.PRICE_CHANGED: "offers" in datasets and listing.price(was) != listing.price(now),
+        Change.QUANTITY_CHANGED: "fulfillmentAvailability" in datasets
+        and listing.quantity(was) != listing.quantity(now),
+        Change.ATTRIBUTES_CHANGED: ATTRIBUTES in changed,
+    }
+    edits = [change for change, happened in found.items() if happened]
+    if edits or explained or not changed:
+        return edits
+    # A field inside an attribute is the seller's doing if nothing else explains a new update date.
+    before, after = (comparison.canonical(ATTRIBUTES, each.get(ATTRIBUTES)) for each in (was, now))
+    updated = listing.updated_at(was) != listing.updated_at(now)
+    by_seller = updated and ATTRIBUTES in datasets and before != after
+    return [Change.ATTRIBUTES_CHANGED if by_seller else Change.OTHER]
 
 
 def _existence(old: Document | None, new: Document) -> list[Change]:
@@ -80,23 +107,35 @@ def _facts(document: Document | None) -> Facts:
     return Facts(
         buyable=listing.buyable(item),
         discoverable="DISCOVERABLE" in listing.statuses(item),
-        suppressed=listing.suppressed(item),
+        suppressed=document.suppressed,
         price=price,
         currency=currency,
         quantity=listing.quantity(item),
     )
 
 
-def _issues(item: Item) -> dict[tuple[str | None, ...], Issue]:
-    """By what makes an issue the same one. Its wording and enforcement may change meanwhile."""
+def _issue_changes(old: Document | None, new: Document) -> tuple[list[Issue], list[Issue]]:
+    """The issues raised and those cleared."""
+    if new.state is State.DELETED:
+        return [], []
+    same_language = _same_view(old, new)
+    had, has = _issues(old, same_language) if old else {}, _issues(new, same_language)
+    return [has[key] for key in has if key not in had], [had[key] for key in had if key not in has]
+
+
+def _issues(document: Document, by_message: bool) -> dict[tuple[str | None, ...], Issue]:
+    """By what makes an issue the same one. Its message counts only if it has no code."""
     issues = (
         Issue(
             code=listing.text(issue.get("code")),
             severity=listing.text(issue.get("severity")),
             message=listing.text(issue.get("message")),
             attribute_names=sorted(listing.texts(issue.get("attributeNames"))),
-            enforcements=listing.enforcements(issue),
+            enforcements=listing.enforcements(issue, document.as_of),
         )
-        for issue in listing.issues(item)
+        for issue in listing.issues(document.item)
     )
-    return {(i.code or i.message, i.severity, *i.attribute_names): i for i in issues}
+    return {
+        (i.code or (i.message if by_message else None), i.severity, *i.attribute_names): i
+        for i in issues
+    }
