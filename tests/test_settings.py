@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.cli.options import DEFAULT_STACK
+from spapi_inbox.stack_name import DEFAULT_STACK
 from spapi_inbox.errors import Problem
 from spapi_inbox.settings import Settings, load_settings
 from spapi_inbox.settings.subscriptions import SubscriptionSetting

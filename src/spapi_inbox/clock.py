@@ -1,11 +1,14 @@
 """Time, passed in so that tests can run days in an instant."""
 
+import re
 import time
 from datetime import UTC, datetime
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+_LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 class Clock:
@@ -31,3 +34,14 @@ def parse_time(text: object) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
+
+
+def parse_bound(text: str, now: float) -> float | None:
+    """One end of a search: an ISO 8601 time, or an age such as 2h. None if it is neither.
+
+    No record is dated before 1970 or in 9999, so a time beyond those moves to where `iso` works.
+    """
+    if ago := re.fullmatch(r"([0-9]{1,4})([smhd])", text):
+        return now - int(ago[1]) * _UNITS[ago[2]]
+    moment = parse_time(text)
+    return None if moment is None else min(max(moment, 1), _LATEST)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-# Each time a lane is added again its revisions start this much higher, so that a consumer never
-# takes a new event for an old one, and a ticket from before the erasure matches nothing.
+# Each time a lane or a marketplace is added again, new keys start this much higher. So a consumer
+# never takes a new event for an old one, and a ticket from before the erasure matches nothing.
 REVISIONS_PER_REGISTRATION = 10**9
 
 
@@ -53,6 +53,7 @@ class Lane:
     pace: str = "{}"  # what the last worker learned about Amazon's quota
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
     closed_marketplace_ids: tuple[str, ...] = ()  # Amazon refuses these and answers for others
+    removed_marketplace_ids: tuple[str, ...] = ()  # by an operator, and not added again since
 
     @property
     def id(self) -> str:

@@ -73,7 +73,7 @@ def test_a_named_settings_file_must_exist_except_for_setup(run):
     [
         (Problem("No such\x1b seller."), r"No such\u001b seller."),
         (aws.NoCredentialsError(), "Set AWS_PROFILE"),
-        (aws.NoRegionError(), "Set AWS_DEFAULT_REGION"),
+        (aws.NoRegionError(), "Set AWS_REGION"),
         (aws.NoRegionError(), "`local up`, load its env file"),
         (ResponseParserError("invalid XML"), "not AWS"),
         (OSError(errno.ENOSPC, "No space left on device"), "disk is full"),

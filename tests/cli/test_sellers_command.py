@@ -51,6 +51,16 @@ def test_list_shows_a_fault_with_its_fix(world, cli):
     shown = cli("sellers", "list").stdout
     assert "token" in shown
     assert "spapi-inbox sellers add" in shown
+    assert "active" not in shown
+    assert json_rows(cli("sellers", "list", "--json"))[0]["status"] == "failing"
+
+
+def test_list_shows_closed_marketplaces(world, cli):
+    (lane,) = world.add_seller(SELLER, ["US", "CA"], sweeps=False)
+    world.services.lanes.change(lane.id, closed_marketplace_ids=(CA,))
+    assert cli("sellers", "list").stdout.split()[-2:] == ["active", "CA"]
+    world.add_seller(SELLER, ["CA"], sweeps=False)
+    assert json_rows(cli("sellers", "list", "--json"))[0]["closed_marketplaces"] == []
 
 
 def test_a_paused_seller_is_not_read_until_resumed(world, cli):

@@ -92,3 +92,19 @@ def test_a_chart_is_to_scale_and_leaves_a_gap_where_the_heartbeat_stopped():
     flow = chart.flow(points, now)
     assert [label for _, label in flow.levels] == ["0", "100", "200"]
     assert [(bar.x, bar.height) for bar in flow.bars] == [(464, 1), (468, 25), (476, 100)]
+
+
+def test_the_overview_shows_sellers_that_are_not_fully_read(world, client):
+    (lane,) = world.add_seller(SELLER, ["US", "CA"])
+    assert "not fully read" not in client.get("/secret/").text
+    world.services.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids[1:])
+    assert "<td>CA</td>" in client.get("/secret/").text
+    world.amazon.revoke(SELLER)
+    world.run(30)
+    assert "<td>failing</td>" in client.get("/secret/").text
+
+
+def test_any_time_in_the_address_gets_an_answer(client):
+    times = ("9999-12-31T23:59:59-23:00", "soon")
+    answers = [client.get(f"/secret/notifications?until={time}").status_code for time in times]
+    assert answers == [200, 400]

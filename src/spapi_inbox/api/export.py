@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from spapi_inbox import listing
 from spapi_inbox.api.records import Listing
@@ -78,19 +80,26 @@ def csv_lines(listings: Iterable[Listing]) -> Iterator[str]:
 
 def save(lines: Iterable[str], path: Path) -> None:
     """A file appears whole or not at all, so an export that fails leaves the last one."""
-    in_place = path.exists() and not path.is_file()  # a pipe or a device
-    target = path if in_place else path.resolve()
-    draft = target if in_place else target.with_name(f".{target.name}.partial")
     try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.writelines(lines)
-        if not in_place:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            _write(lines, path)
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{uuid4().hex}.partial")
+        try:
+            _write(lines, draft)
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise Problem(f"{path} can't be written: {error.strerror}.") from None
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()
+
+
+def _write(lines: Iterable[str], path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(lines)
 
 
 def _cell(value: object) -> str:

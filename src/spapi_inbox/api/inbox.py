@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from spapi_inbox.api import refresh
@@ -11,10 +12,12 @@ from spapi_inbox.api.selection import Filters, Page, Selection
 from spapi_inbox.deployment import find_deployment, operator_clients
 from spapi_inbox.errors import Problem
 from spapi_inbox.events import ListingChanged
+from spapi_inbox.filters import AnyOf
 from spapi_inbox.lane import lane_id
 from spapi_inbox.marketplaces import MARKETPLACES
 from spapi_inbox.sellers import erasure, registry
 from spapi_inbox.setup.credentials import set_credentials
+from spapi_inbox.stack_name import choose_stack, find_settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.sweep import sweep_marks
 from spapi_inbox.wiring import Services
@@ -36,12 +39,19 @@ class Inbox:
         self._services = services
 
     @classmethod
-    def connect(cls, stack: str = "spapi-inbox", session: "boto3.Session | None" = None) -> Self:
-        """Find a deployment by its stack's name, with the usual AWS credentials or a session."""
+    def connect(
+        cls,
+        stack: str | None = None,
+        session: "boto3.Session | None" = None,
+        *,
+        config: str | Path | None = None,
+    ) -> Self:
+        """Find a deployment as the commands do. `stack` and `config` are --stack and --config."""
+        stack = choose_stack(stack, lambda: find_settings(None if config is None else Path(config)))
         return cls(find_deployment(stack, operator_clients(session)).services)
 
     def listing(
-        self, sku: str, *, seller_id: str | None = None, marketplace: str | None = None
+        self, sku: str, *, seller_id: AnyOf = None, marketplace: AnyOf = None
     ) -> Listing | None:
         """One listing, or None. If several have this SKU, name the seller and marketplace."""
         found = list(
@@ -76,7 +86,7 @@ class Inbox:
         return sum(1 for _ in keys) if dry_run else refresh.refresh(self._services, keys)
 
     def confirm_deleted(
-        self, seller_id: str | None = None, *, missing_before: datetime | None = None
+        self, seller_id: AnyOf = None, *, missing_before: datetime | None = None
     ) -> int:
         """Let missing listings be deleted if Amazon still lacks them. Returns how many."""
         moment = missing_before.timestamp() if missing_before else self._services.clock.now()
@@ -86,15 +96,14 @@ class Inbox:
         """Check and store the application's credentials. Returns why, if the check was not made."""
         return set_credentials(self._services, Credentials(client_id, client_secret))
 
-    def sellers(self, seller_id: str | None = None) -> list[Seller]:
+    def sellers(self, seller_id: AnyOf = None) -> list[Seller]:
         return list(map(Seller.of, registry.lanes_of(self._services, seller_id)))
 
     def add_seller(
         self, seller_id: str, marketplaces: Iterable[str], refresh_token: str
     ) -> list[Seller]:
         """Check the token and begin the import. Call it again for a new token or marketplace."""
-        names = marketplaces.split(",") if isinstance(marketplaces, str) else marketplaces
-        lanes = registry.add_seller(self._services, seller_id, names, refresh_token)
+        lanes = registry.add_seller(self._services, seller_id, _names(marketplaces), refresh_token)
         return list(map(Seller.of, lanes))
 
     def pause_seller(self, seller_id: str) -> list[Seller]:
@@ -109,21 +118,25 @@ class Inbox:
             registry.resume(self._services, lane)
         return self.sellers(seller_id)
 
-    def plan_removal(self, seller_id: str) -> erasure.Removal:
+    def plan_removal(
+        self, seller_id: str, marketplaces: Iterable[str] | None = None
+    ) -> erasure.Removal:
         """Count what `remove_seller` would erase."""
-        return erasure.plan_removal(self._services, seller_id)
+        names = None if marketplaces is None else _names(marketplaces)
+        return erasure.plan_removal(self._services, seller_id, names)
 
-    def remove_seller(self, seller_id: str) -> list[str]:
-        """Unsubscribe a seller and erase its data. Returns what failed: then call it again."""
-        return erasure.remove_seller(self._services, seller_id)
+    def remove_seller(self, seller_id: str, marketplaces: Iterable[str] | None = None) -> list[str]:
+        """Erase a seller, or only some marketplaces. Returns what failed: then call it again."""
+        names = None if marketplaces is None else _names(marketplaces)
+        return erasure.remove_seller(self._services, seller_id, names)
 
-    def start_sweep(self, seller_id: str | None = None) -> list[SweepStatus]:
+    def start_sweep(self, seller_id: AnyOf = None) -> list[SweepStatus]:
         """Begin a full sweep now. One that is running starts afresh."""
         for lane in registry.lanes_of(self._services, seller_id):
             registry.start_sweeps(self._services, lane, Kind.FULL_SWEEP)
         return [sweep for sweep in self.sweeps(seller_id) if sweep.kind == "full"]
 
-    def sweeps(self, seller_id: str | None = None) -> list[SweepStatus]:
+    def sweeps(self, seller_id: AnyOf = None) -> list[SweepStatus]:
         keys = [
             mark.key
             for lane in registry.lanes_of(self._services, seller_id)
@@ -131,3 +144,7 @@ class Inbox:
         ]
         works = self._services.work.tickets(keys)
         return [SweepStatus.of(works[key]) for key in keys if key in works]
+
+
+def _names(marketplaces: Iterable[str]) -> Iterable[str]:
+    return marketplaces.split(",") if isinstance(marketplaces, str) else marketplaces

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any, Self
 
 from spapi_inbox import listing
@@ -74,6 +75,19 @@ class Listing(_Record):
         )
 
 
+class SellerStatus(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"  # by an operator
+    FAILING = "failing"  # a fault keeps it from being read
+
+    @classmethod
+    def of(cls, lane: Lane) -> "SellerStatus":
+        if lane.status is Status.PAUSED:
+            return cls.PAUSED
+        all_closed = set(lane.marketplace_ids) <= set(lane.closed_marketplace_ids)
+        return cls.FAILING if lane.fault or all_closed else cls.ACTIVE
+
+
 @dataclass(frozen=True)
 class Seller(_Record):
     """A seller in one SP-API region. One that sells in two regions has two of these."""
@@ -82,11 +96,12 @@ class Seller(_Record):
     region: str
     marketplaces: tuple[str, ...]  # country codes
     marketplace_ids: tuple[str, ...]
-    status: Status
+    status: SellerStatus
     fault: Fault | None  # why reads have paused by themselves
     fault_detail: str | None  # what Amazon said, and the fix
     next_probe_at: datetime | None
     added_at: datetime
+    closed_marketplaces: tuple[str, ...]  # those of `marketplaces` that Amazon refuses
 
     @classmethod
     def of(cls, lane: Lane) -> Self:
@@ -95,11 +110,16 @@ class Seller(_Record):
             region=lane.region,
             marketplaces=tuple(MARKETPLACES[id].country for id in lane.marketplace_ids),
             marketplace_ids=lane.marketplace_ids,
-            status=lane.status,
+            status=SellerStatus.of(lane),
             fault=lane.fault,
             fault_detail=lane.fault_detail,
             next_probe_at=_time(lane.resume_at if lane.fault else None),
             added_at=datetime.fromtimestamp(lane.added_at, UTC),
+            closed_marketplaces=tuple(
+                MARKETPLACES[id].country
+                for id in lane.marketplace_ids
+                if id in lane.closed_marketplace_ids
+            ),
         )
 
 

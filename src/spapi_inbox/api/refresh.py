@@ -6,6 +6,7 @@ from itertools import groupby
 from spapi_inbox.api.selection import Filters, Selection
 from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, several
 from spapi_inbox.lane import Lane, Status, seller_of
 from spapi_inbox.reconcile.worker import CHECK_EVERY
 from spapi_inbox.wiring import Services
@@ -18,15 +19,17 @@ def keys_to_refresh(services: Services, filters: Filters) -> Iterable[WorkKey]:
     """What matches. A SKU that we don't know is asked for wherever its seller sells."""
     selection = Selection(services, filters)
     keys = (work.key for work in selection.works())
-    sku = filters.get("sku")
-    given = {name for name, value in filters.items() if value}
-    if sku is None or not given <= {"sku", "seller_id", "marketplace"}:
+    skus = several(filters.get("sku"))
+    given = {name for name, value in filters.items() if value not in (None, False)}
+    if not skus or not given <= {"sku", "seller_id", "marketplace"}:
         return keys
-    if known := list(keys):
-        return known
-    if len(set(map(seller_of, selection.lanes))) > 1:
-        raise Problem(f"No seller has a listing {sku!r}. Name the seller to ask Amazon for it.")
-    return selection.keys_of(sku)
+    known = list(keys)
+    unknown = set(skus).difference(key.name for key in known)
+    if unknown and len(set(map(seller_of, selection.lanes))) > 1:
+        raise Problem(
+            f"No seller has a listing {min(unknown)!r}. Name the seller to ask Amazon for it."
+        )
+    return sorted(known + selection.keys_of(unknown))
 
 
 def refresh(services: Services, keys: Iterable[WorkKey]) -> int:
@@ -39,7 +42,7 @@ def refresh(services: Services, keys: Iterable[WorkKey]) -> int:
     return marked
 
 
-def confirm_deleted(services: Services, seller_id: str | None, missing_before: float) -> int:
+def confirm_deleted(services: Services, seller_id: AnyOf, missing_before: float) -> int:
     """Let a wave of missing listings be deleted. Each still needs a second 404 from Amazon."""
     selection = Selection(services, {"seller_id": seller_id, "state": State.MISSING})
     marked = 0

@@ -4,16 +4,18 @@ Everything streams, and a document is fetched only for a work row that matches.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby, islice
 from typing import TypedDict
 
 from spapi_inbox.api.records import Listing
 from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, matches, several
 from spapi_inbox.listing import Document, is_sku
-from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.sellers.registry import lanes_of
 from spapi_inbox.store.listings import Group
 from spapi_inbox.store.work import FAILED, LISTING_SHARDS
@@ -30,14 +32,14 @@ PAGE_MAX_QUERIES = 256
 
 
 class Filters(TypedDict, total=False):
-    """A listing must match all that are given. None and False filter nothing."""
+    """A listing must match each one given, by any of its values. None and False filter nothing."""
 
-    seller_id: str | None
-    marketplace: str | None  # its id or country code
-    sku: str | None
-    asin: str | None
-    state: str | None  # present, missing or deleted
-    severity: str | None  # has an issue of this severity: ERROR, WARNING or INFO
+    seller_id: AnyOf
+    marketplace: AnyOf  # its id or country code
+    sku: AnyOf
+    asin: AnyOf
+    state: AnyOf  # present, missing or deleted
+    severity: AnyOf  # has an issue of this severity: ERROR, WARNING or INFO
     not_buyable: bool  # leaves out the deleted, unless `state` asks for them
     suppressed: bool
     dirty: bool  # this and `failed` also show SKUs that Amazon has not shown yet
@@ -58,29 +60,34 @@ class Selection:
             raise TypeError(f"Unknown filter: {', '.join(sorted(unknown))}")
         self._services = services
         self._filters = filters
-        state = _choice("state", filters.get("state"), State)
-        self._state = State(state) if state else None
-        self._severity = _choice("severity", filters.get("severity"), SEVERITIES)
-        self._asin = filters.get("asin")
-        name = filters.get("marketplace")
-        marketplace = None if name is None else find_marketplace(name)
-        self._marketplace_id = marketplace.id if marketplace else None
+        self._states = _normalised(filters.get("state"), partial(_choice, "state", State))
+        self._severities = _normalised(
+            filters.get("severity"), partial(_choice, "severity", SEVERITIES)
+        )
+        self._asins = _normalised(filters.get("asin"), lambda asin: asin.strip().upper())
+        self._marketplace_ids = _normalised(
+            filters.get("marketplace"), lambda name: find_marketplace(name).id
+        )
         self.lanes = {
             lane.id: lane
             for lane in lanes_of(services, filters.get("seller_id"))
-            if self._marketplace_id in (None, *lane.marketplace_ids)
+            if matches(self._marketplace_ids, *lane.marketplace_ids)
         }
-        if marketplace and not self.lanes:
+        if unregistered := set(self._marketplace_ids or ()) - {id for _, id in self._scopes()}:
+            sellers = ", ".join(several(filters.get("seller_id"))) or "any seller"
             raise Problem(
-                f"Marketplace {marketplace.country} is not registered for "
-                f"{filters.get('seller_id') or 'any seller'}. See `spapi-inbox sellers list`."
+                f"Marketplace {MARKETPLACES[min(unregistered)].country} is not registered for "
+                f"{sellers}. See `spapi-inbox sellers list`."
             )
 
-    def keys_of(self, sku: str) -> list[WorkKey]:
-        """Every key that a SKU could have among these sellers and marketplaces."""
-        if not is_sku(sku):
+    def keys_of(self, skus: AnyOf) -> list[WorkKey]:
+        """Every key that these SKUs could have among these sellers and marketplaces."""
+        names = sorted(several(skus))
+        if not all(map(is_sku, names)):
             raise Problem("That is not a SKU: it is empty, too long or not valid text.")
-        return [WorkKey(lane, Kind.LISTING, id, sku) for lane, id in self._scopes()]
+        return [
+            WorkKey(lane, Kind.LISTING, id, sku) for lane, id in self._scopes() for sku in names
+        ]
 
     def works(self) -> Iterator[Work]:
         sources, _ = self._sources(ROWS_PER_QUERY * LISTING_SHARDS)
@@ -95,8 +102,8 @@ class Selection:
         sources, queries_each = self._sources(PAGE_MAX_ROWS if sparse else 2 * (size + 1))
         most_sources = PAGE_MAX_QUERIES // queries_each
         rows = chain.from_iterable(sources[:most_sources])
-        matches = filter(self._matches, islice(rows, max(PAGE_MAX_ROWS, size + 1)))
-        works = list(islice(matches, size + 1))
+        found = filter(self._matches, islice(rows, max(PAGE_MAX_ROWS, size + 1)))
+        works = list(islice(found, size + 1))
         complete = len(works) <= size and len(sources) <= most_sources and not next(rows, None)
         return Page(tuple(self._with_documents(works[:size])), complete)
 
@@ -106,7 +113,10 @@ class Selection:
         if (sku := self._filters.get("sku")) is not None:
             return [self._tickets(self.keys_of(sku), BATCH)], 1
         if self._filters.get("failed"):
-            return [work.in_trouble(FAILED, self._filters.get("seller_id"))], 1
+            sellers: Iterable[str | None] = sorted(several(self._filters.get("seller_id"))) or [
+                None
+            ]
+            return [work.in_trouble(FAILED, seller) for seller in sellers], 1
         if groups := self._groups():
             return [self._grouped(lane, groups, rows) for lane in self.lanes], len(groups)
         page = rows // LISTING_SHARDS + 1
@@ -117,16 +127,22 @@ class Selection:
             (lane.id, id)
             for lane in self.lanes.values()
             for id in sorted(lane.marketplace_ids)
-            if self._marketplace_id in (None, id)
+            if matches(self._marketplace_ids, id)
         ]
 
     def _groups(self) -> list[Group]:
-        if self._state in (State.MISSING, State.DELETED):
-            return [Group(str(self._state))]
-        return [Group.NOT_BUYABLE, Group.MISSING] if self._filters.get("not_buyable") else []
+        if self._states and State.PRESENT not in self._states:
+            return sorted(map(Group, self._states))
+        if not self._filters.get("not_buyable"):
+            return []
+        return list(Group) if self._wants_deleted() else [Group.NOT_BUYABLE, Group.MISSING]
+
+    def _wants_deleted(self) -> bool:
+        return State.DELETED in (self._states or ())
 
     def _grouped(self, lane: str, groups: list[Group], rows: int) -> Iterator[Work]:
-        lists = [self._services.listings.group(lane, g, self._marketplace_id, rows) for g in groups]
+        ids: Iterable[str | None] = sorted(self._marketplace_ids or ()) or [None]
+        lists = [self._services.listings.group(lane, g, id, rows) for g in groups for id in ids]
         # A listing that moves from one list to another can be seen in both.
         keys = (key for key, _ in groupby(heapq.merge(*lists)))
         return self._tickets(keys, min(rows, BATCH))
@@ -140,19 +156,21 @@ class Selection:
         wanted = self._filters.get
         exists = work.state in (State.PRESENT, State.MISSING)
         # A deleted listing's row describes its last copy, which matters only to those who ask.
-        described = exists or self._state is State.DELETED
+        described = exists or self._wants_deleted()
+        severities = (work.severities or "") if described else ""
         return (
             work.key.kind is Kind.LISTING
             and work.key.lane in self.lanes
-            and self._marketplace_id in (None, work.key.marketplace_id)
+            and work.key.marketplace_id in self.lanes[work.key.lane].marketplace_ids
+            and matches(self._marketplace_ids, work.key.marketplace_id)
             and (work.state is not None or bool(wanted("dirty") or wanted("failed")))
-            and self._state in (None, work.state)
-            and (self._asin is None or self._asin.strip().upper() == work.asin)
+            and matches(self._states, work.state)
+            and matches(self._asins, work.asin)
             and (work.dirty or not wanted("dirty"))
             and (work.failed or not wanted("failed"))
             and (described or not wanted("not_buyable"))
             and ((exists and work.suppressed) or not wanted("suppressed"))
-            and (not self._severity or (described and self._severity in (work.severities or "")))
+            and matches(self._severities, *(s for s in SEVERITIES if s in severities))
         )
 
     def _with_documents(self, works: Iterable[Work]) -> Iterator[Listing]:
@@ -161,7 +179,7 @@ class Selection:
             found = Listing.of(work, document)
             erased = work.state is not None and found.state is None
             stale = found.buyable and self._filters.get("not_buyable")
-            if not erased and not stale and self._state in (None, found.state):
+            if not erased and not stale and matches(self._states, found.state):
                 yield found
 
     def _documents(self, works: Iterable[Work]) -> Iterator[tuple[Work, Document | None]]:
@@ -175,8 +193,12 @@ class Selection:
             count = BATCHES_AT_ONCE
 
 
-def _choice(name: str, value: str | None, choices: Iterable[str]) -> str | None:
+def _normalised(wanted: AnyOf, normalise: Callable[[str], str]) -> set[str] | None:
+    return None if wanted is None else set(map(normalise, several(wanted)))
+
+
+def _choice(name: str, choices: Iterable[str], value: str) -> str:
     known = {choice.lower(): choice for choice in choices}
-    if value is not None and value.lower() not in known:
+    if value.lower() not in known:
         raise Problem(f"Unknown {name} {value!r}. Use one of {', '.join(known.values())}.")
-    return None if value is None else known[value.lower()]
+    return known[value.lower()]

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.options import connect, count_option
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -21,6 +22,7 @@ from spapi_inbox.cli.output import (
 )
 from spapi_inbox.cli.scope import SellerOption
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, matches, several
 from spapi_inbox.telemetry import log
 
 if TYPE_CHECKING:
@@ -33,12 +35,19 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
+
+class SourceName(StrEnum):
+    DLQ = "dlq"
+    RULE_DLQ = "rule-dlq"
+    UNPUBLISHED = "unpublished"
+
+
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="From `dlq list`.")]
 From = Annotated[
-    Literal["dlq", "rule-dlq", "unpublished"] | None,
-    typer.Option("--source", help="Only this source."),
+    list[SourceName] | None,
+    typer.Option("--source", help="Only this source. Repeatable."),
 ]
-Look = Annotated[int, typer.Option(min=1, metavar="N", help="Look at this many in each source.")]
+Look = Annotated[int, count_option(1, "Look at this many in each source.")]
 
 LOOK = 1000
 _COLUMNS = ("source", "id", "sent_at", "type", "seller_id", "junk", "reason")
@@ -138,12 +147,12 @@ def drop(
 
 
 def _choose(
-    services: "Services", ids: list[str] | None, seller: str | None, source: str | None, look: int
+    services: "Services", ids: list[str] | None, seller: AnyOf, source: AnyOf, look: int
 ) -> list["Letter"]:
     from spapi_inbox.triage.dlq import Source, survey
 
     letters = []
-    for each in [Source(source)] if source else Source:
+    for each in map(Source, several(source)) if source else Source:
         found = survey(services, each, look)
         if len(found) == look:
             print_note(f"Looked at {look:,} in {each}, which may hold more. Raise --look for more.")
@@ -153,8 +162,8 @@ def _choose(
     return [letter for letter in letters if _matches(letter, ids, seller)]
 
 
-def _matches(letter: "Letter", ids: list[str] | None, seller: str | None) -> bool:
-    return (not ids or letter.id in ids) and seller in (None, letter.seller_id)
+def _matches(letter: "Letter", ids: list[str] | None, seller: AnyOf) -> bool:
+    return (not ids or letter.id in ids) and matches(seller, letter.seller_id)
 
 
 def _report(verb: str, handled: list["Handled"], expected: int, as_json: bool) -> None:

@@ -23,6 +23,8 @@ def describe_failure(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return "The disk is full, so the output is incomplete."
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename} can't be used: {error.strerror}."
     # botocore is slow to import, and can have raised nothing unless it has been.
     if "botocore.exceptions" not in sys.modules:
         return None
@@ -33,7 +35,7 @@ def describe_failure(error: Exception) -> str | None:
         case aws.NoCredentialsError() | aws.PartialCredentialsError():
             return f"No AWS credentials were found. {_SIGN_IN} {_LOCAL}"
         case aws.NoRegionError():
-            return f"No AWS region is set. Set AWS_DEFAULT_REGION, or one in your profile. {_LOCAL}"
+            return f"No AWS region is set. Set AWS_REGION, or one in your profile. {_LOCAL}"
         case aws.ConnectionError() | aws.HTTPClientError():
             return f"AWS can't be reached. {error}. Check the network and AWS_ENDPOINT_URL."
         case ValueError() if str(error).startswith("Invalid endpoint"):  # botocore has no class

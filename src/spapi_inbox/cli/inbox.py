@@ -1,12 +1,12 @@
 """`inbox`: the record of accepted notifications."""
 
-import re
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.options import connect, count_option, time_bound
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -20,8 +20,9 @@ from spapi_inbox.cli.output import (
     with_progress,
 )
 from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option
-from spapi_inbox.clock import DAY, HOUR, MINUTE, parse_time
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import matches
+from spapi_inbox.lane import seller_of
 
 if TYPE_CHECKING:
     from spapi_inbox.triage.search import Search
@@ -30,20 +31,26 @@ app = typer.Typer(
     name="inbox", help="Accepted notifications, and what became of each.", no_args_is_help=True
 )
 
-Type = Annotated[str | None, filter_option("--type", "NAME", "Only this notification type.")]
-State = Annotated[
-    Literal["pending", "done", "failed", "dismissed", "noted"] | None,
-    typer.Option(help="What became of it."),
-]
+
+class Progress(StrEnum):
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
+    NOTED = "noted"
+    DISMISSED = "dismissed"
+
+
+Type = Annotated[list[str] | None, filter_option("--type", "NAME", "Only this notification type.")]
+State = Annotated[list[Progress] | None, typer.Option(help="What became of it. Repeatable.")]
 Since = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
 ]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Received up to this time.")]
-Text = Annotated[str | None, filter_option("--search", "TEXT", "Text in the payload, in any case.")]
-Look = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Look at this many notifications; 0 for all.")
+Text = Annotated[
+    list[str] | None, filter_option("--search", "TEXT", "Text in the payload, in any case.")
 ]
+Look = Annotated[int, count_option(0, "Look at this many notifications; 0 for all.")]
 
 LOOK = 10_000
 _COLUMNS = (
@@ -51,7 +58,6 @@ _COLUMNS = (
     *("channel", "delay_seconds", "state", "skus"),
 )
 _WORK_COLUMNS = ("kind", "marketplace_id", "name", "state", "read_at", "due_at", "error")
-_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
 
 
 @app.command("list")
@@ -64,9 +70,7 @@ def list_inbox(
     since: Since = None,
     until: Until = None,
     text: Text = None,
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Stop after this many matches; 0 for all.")
-    ] = 100,
+    limit: Annotated[int, count_option(0, "Stop after this many matches; 0 for all.")] = 100,
     look: Look = LOOK,
     as_json: JsonOption = False,
 ) -> None:
@@ -80,7 +84,7 @@ def list_inbox(
     from spapi_inbox.triage.search import Filter, Search
 
     services = connect(context).services
-    first, last = (_moment(time, services.clock.now()) for time in (since, until))
+    first, last = (time_bound(time, services.clock.now()) for time in (since, until))
     wanted = Filter(
         type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
     )
@@ -143,7 +147,7 @@ def reprocess(
     from spapi_inbox.triage.search import Filter, Search
 
     services = connect(context).services
-    first, last = (_moment(time, services.clock.now()) for time in (since, until))
+    first, last = (time_bound(time, services.clock.now()) for time in (since, until))
     wanted = Filter(
         type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
     )
@@ -181,7 +185,11 @@ def dismiss(
     from spapi_inbox.triage import inbox
 
     services = connect(context).services
-    feeds = inbox.failing_feeds(services, seller)
+    feeds = [
+        feed
+        for feed in inbox.failing_feeds(services, None)
+        if matches(seller, seller_of(feed.key.lane))
+    ]
     if ids:
         feeds = [feed for feed in feeds if feed.key.name in ids]
         if unknown := set(ids) - {feed.key.name for feed in feeds}:
@@ -189,16 +197,6 @@ def dismiss(
     if confirm_bulk("dismiss", len(feeds), "feed", dry_run=dry_run, yes=yes or bool(ids)):
         results = [inbox.dismiss(services, feed) for feed in feeds]
         report_bulk("Dismissed", results, len(feeds), as_json=as_json)
-
-
-def _moment(text: str | None, now: float) -> float | None:
-    if text is None:
-        return None
-    if ago := re.fullmatch(r"([0-9]{1,4})([smhd])", text):
-        return now - int(ago[1]) * _UNITS[ago[2]]
-    if (moment := parse_time(text)) is None:
-        raise typer.BadParameter(f"{text!r} is not a time such as 2027-01-31T09:00 or 2h.")
-    return moment
 
 
 def _say_how_far(search: "Search", bound: str) -> None:

@@ -22,10 +22,13 @@ SkuArgument = Annotated[
     str | None,
     typer.Argument(metavar="SKU", help="Exactly as listed. Put -- before one that starts with -."),
 ]
-AsinOption = Annotated[str | None, filter_option("--asin", "ASIN", "Only this ASIN.")]
-StateOption = Annotated[State | None, typer.Option(case_sensitive=False, help="Only this state.")]
+AsinOption = Annotated[list[str] | None, filter_option("--asin", "ASIN", "Only this ASIN.")]
+StateOption = Annotated[
+    list[State] | None, typer.Option(case_sensitive=False, help="Only this state. Repeatable.")
+]
 SeverityOption = Annotated[
-    Severity | None, typer.Option(case_sensitive=False, help="With an issue of this severity.")
+    list[Severity] | None,
+    typer.Option(case_sensitive=False, help="With an issue of this severity. Repeatable."),
 ]
 NotBuyableOption = Annotated[
     bool, typer.Option("--not-buyable", help="Not buyable, or missing. Leaves out the deleted.")
@@ -41,8 +44,8 @@ def chosen_filters(context: typer.Context) -> "Filters":
     """The filters that the command line gave."""
     from spapi_inbox.api.selection import Filters
 
-    given = {name: value for name, value in context.params.items() if value not in (None, False)}
-    argument = given.get("sku_argument")
-    if argument is not None and given.setdefault("sku", argument) != argument:
+    given = {name: value for name, value in context.params.items() if value}
+    argument = context.params.get("sku_argument")
+    if argument is not None and set(given.setdefault("sku", [argument])) != {argument}:
         context.fail("Give the SKU as an argument or with --sku, not both.")
     return cast(Filters, {name: given[name] for name in Filters.__optional_keys__ & given.keys()})

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spapi_inbox.cli import listing_filters as by
-from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.options import connect, count_option
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -31,13 +31,15 @@ from spapi_inbox.cli.scope import (
     warn_of_stopped_sellers,
 )
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import several
 from spapi_inbox.marketplaces import MARKETPLACES
 
 if TYPE_CHECKING:
     from spapi_inbox.api.inbox import Inbox
     from spapi_inbox.api.records import Listing
+    from spapi_inbox.api.selection import Filters
 
-LimitOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
+LimitOption = Annotated[int | None, count_option(1, "Stop after this many.")]
 
 _COLUMNS = (
     *("seller_id", "marketplace", "sku", "asin", "state", "buyable", "dirty", "pending"),
@@ -49,6 +51,15 @@ _HISTORY_COLUMNS = ("changed_at", "seller_id", "marketplace", "revision", "chang
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
+
+
+_SUFFIXES = {".csv": Format.CSV} | dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSONL)
+_OTHER_FORMATS = (
+    *(".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".tsv", ".tab", ".xml"),
+    *(".html", ".htm", ".pdf", ".doc", ".docx", ".yaml", ".yml", ".toml", ".md", ".parquet"),
+    *(".avro", ".orc", ".arrow", ".feather", ".sql", ".db", ".sqlite", ".sqlite3"),
+    *(".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".7z"),
+)
 
 
 app = typer.Typer(
@@ -245,10 +256,10 @@ def export(
     """
     from spapi_inbox.api.export import csv_lines, jsonl_lines, save
 
+    as_csv = _export_format(format_, output) is Format.CSV
     listings: Iterable[Listing] = open_inbox(context).listings(**by.chosen_filters(context))
     if output or not sys.stdout.isatty():
         listings = with_progress(listings, "Exporting")
-    as_csv = format_ is Format.CSV if format_ else output and output.suffix.lower() == ".csv"
     lines = csv_lines(listings) if as_csv else jsonl_lines(listings)
     if output and str(output) != "-":
         save(lines, output)
@@ -260,16 +271,36 @@ def export(
         sys.stdout.buffer.writelines(line.encode(errors="backslashreplace") for line in lines)
 
 
+def _export_format(asked: Format | None, output: Path | None) -> Format:
+    """A file's name must not promise another format than the file holds."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _OTHER_FORMATS:
+        hint = " Excel opens .csv." if suffix.startswith(".xls") else ""
+        raise typer.BadParameter(
+            f"Export does not write {suffix} files. Use .csv or .jsonl.{hint}",
+            param_hint="--output",
+        )
+    named = _SUFFIXES.get(suffix)
+    if asked and named and asked is not named:
+        raise typer.BadParameter(f"{suffix} contradicts --format {asked}.", param_hint="--output")
+    return asked or named or Format.JSONL
+
+
 def _find(context: typer.Context) -> "tuple[Inbox, list[Listing]]":
     """The listings that have the command's SKU. If there is none, say why."""
     filters = by.chosen_filters(context)
     if "sku" not in filters:
         context.fail("Missing argument 'SKU'.")
-    inbox, sku = open_inbox(context), filters["sku"]
+    inbox, skus = open_inbox(context), several(filters["sku"])
+    return inbox, [found for sku in skus for found in _with_sku(inbox, sku, filters)]
+
+
+def _with_sku(inbox: "Inbox", sku: str, others: "Filters") -> "list[Listing]":
+    filters = others | {"sku": sku}
     # Asked first, so that a read that lands between the two questions is seen by the second.
     unread = list(inbox.listings(**(filters | {"dirty": True})))
     if matches := list(inbox.listings(**filters)):
-        return inbox, matches
+        return matches
     if unread:
         error = next((f" Last error: {each.last_error}" for each in unread if each.last_error), "")
         raise Problem(f"SKU {sku!r} is not read yet. Its first read is pending.{error}")

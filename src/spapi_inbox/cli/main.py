@@ -4,6 +4,7 @@ Every command's module is imported here, so each imports what is slow inside its
 """
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,12 +32,21 @@ from spapi_inbox.cli import (
     sweep,
 )
 from spapi_inbox.cli.failures import describe_failure
-from spapi_inbox.cli.options import DEFAULT_CONFIG, DEFAULT_STACK, OPTIONS, read_options
+from spapi_inbox.cli.options import OPTIONS, read_options
 from spapi_inbox.cli.output import print_error
+from spapi_inbox.cli.repeats import refuse_repeats
+from spapi_inbox.stack_name import DEFAULT_CONFIG, DEFAULT_STACK
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        refuse_repeats(self, args, ctx)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # the caller closed it
+                setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
         try:
             try:
                 return super().invoke(ctx)
@@ -89,9 +99,9 @@ def _start(
     stack: Annotated[
         str | None,
         typer.Option(
-            envvar="SPAPI_INBOX_STACK",
             metavar="NAME",
-            help=f"The deployed stack. Default: the settings' stack_name, else {DEFAULT_STACK}.",
+            help="The deployed stack. Default: SPAPI_INBOX_STACK, else the settings' stack_name, "
+            f"else {DEFAULT_STACK}.",
         ),
     ] = None,
     config: Annotated[

@@ -1,18 +1,20 @@
-"""The options before the command's name. A command gets them with `global_options(context)`."""
+"""The options before the command's name, and the kinds of option that commands share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
+
+from spapi_inbox.clock import parse_bound
+from spapi_inbox.stack_name import DEFAULT_CONFIG, choose_stack, find_settings
 
 if TYPE_CHECKING:
     from spapi_inbox.deployment import Deployment
     from spapi_inbox.settings import Settings
 
-DEFAULT_CONFIG = Path("spapi-inbox.toml")
-DEFAULT_STACK = "spapi-inbox"
+MAX_COUNT = 10**9
 OPTIONS = "spapi_inbox.options"  # where the context keeps them
 
 
@@ -38,10 +40,18 @@ def connect(context: typer.Context) -> "Deployment":
 def read_options(stack: str | None, config: Path | None, *, may_create: bool) -> GlobalOptions:
     """A file that was asked for by name must exist, unless the command is about to write it."""
     path = config or DEFAULT_CONFIG
-    if not path.exists() and (config is None or may_create):
-        return GlobalOptions(stack or DEFAULT_STACK, path, None)
+    settings = None if may_create and not path.exists() else find_settings(config)
+    return GlobalOptions(choose_stack(stack, lambda: settings), path, settings)
 
-    from spapi_inbox.settings import load_settings
 
-    settings = load_settings(path)
-    return GlobalOptions(stack or settings.stack_name, path, settings)
+def count_option(least: int, help: str) -> Any:
+    return typer.Option(min=least, max=MAX_COUNT, metavar="N", help=help)
+
+
+def time_bound(text: str | None, now: float) -> float | None:
+    """The value of an option such as --since."""
+    if text is None:
+        return None
+    if (moment := parse_bound(text, now)) is None:
+        raise typer.BadParameter(f"{text!r} is not a time such as 2027-01-31T09:00 or 2h.")
+    return moment

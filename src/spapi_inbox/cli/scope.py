@@ -6,27 +6,32 @@ import typer
 
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
+from spapi_inbox.filters import AnyOf, several
 
 if TYPE_CHECKING:
     from spapi_inbox.api.inbox import Inbox
 
 
 def filter_option(name: str, metavar: str, help: str) -> Any:
-    """An option that narrows a command. Empty, as from an unset variable, it must not mean all."""
+    """An option that narrows a command. Repeated, it means any of its values.
 
-    def refuse_empty(value: str | None) -> str | None:
-        if value == "":
+    Empty, as from an unset variable, it must not mean all.
+    """
+
+    def refuse_empty(values: list[str] | None) -> list[str] | None:
+        if "" in several(values):
             raise typer.BadParameter("It is empty. Give a value, or leave the option out.")
-        return value
+        return values
 
-    return typer.Option(name, metavar=metavar, help=help, callback=refuse_empty)
+    return typer.Option(name, metavar=metavar, help=f"{help} Repeatable.", callback=refuse_empty)
 
 
-SellerOption = Annotated[str | None, filter_option("--seller", "ID", "Only this seller.")]
+SellerOption = Annotated[list[str] | None, filter_option("--seller", "ID", "Only this seller.")]
 MarketplaceOption = Annotated[
-    str | None, filter_option("--marketplace", "M", "Only this marketplace: its id or country.")
+    list[str] | None,
+    filter_option("--marketplace", "M", "Only this marketplace: its id or country."),
 ]
-SkuOption = Annotated[str | None, filter_option("--sku", "SKU", "Only this SKU.")]
+SkuOption = Annotated[list[str] | None, filter_option("--sku", "SKU", "Only this SKU.")]
 NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 
@@ -36,7 +41,7 @@ def open_inbox(context: typer.Context) -> "Inbox":
     return Inbox(connect(context).services)
 
 
-def warn_of_stopped_sellers(inbox: "Inbox", seller_id: str | None) -> None:
+def warn_of_stopped_sellers(inbox: "Inbox", seller_id: AnyOf) -> None:
     """Work that was asked for waits while its seller is not being read."""
     for seller in inbox.sellers(seller_id):
         if seller.status == "paused":

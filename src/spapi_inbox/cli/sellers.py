@@ -53,8 +53,9 @@ def add(
     """
     from spapi_inbox.api.inbox import Inbox
 
-    names = ",".join(marketplaces).replace(",", " ").split()
-    ids = [find_marketplace(name).id for name in names]  # before anyone fetches a token
+    ids = [
+        find_marketplace(name).id for name in _names(marketplaces)
+    ]  # before anyone fetches a token
     services = connect(context).services
     added = Inbox(services).add_seller(seller_id, ids, read_secret("Refresh token"))
     _print(added, as_json)
@@ -96,42 +97,64 @@ def resume(context: typer.Context, seller_id: SellerId, as_json: JsonOption = Fa
 def remove(
     context: typer.Context,
     seller_id: SellerId,
+    marketplaces: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--marketplaces", "--marketplace", metavar="CA,MX", help="Only these. Default: all."
+        ),
+    ] = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Unsubscribe a seller and erase its data.
+    """Erase a seller, or some of its marketplaces.
 
-    Its listings, history, notifications, holds and token go, and it can't be undone. If it is
-    interrupted or a step fails, run it again.
+    Its subscriptions, listings, history, notifications, holds and token go,
+    and it can't be undone. If it is interrupted or a step fails, run it again. A region's token
+    and subscriptions go only with its last marketplace.
 
     \b
-    Example:
+    Examples:
       spapi-inbox sellers remove A1EXAMPLE --dry-run
+      spapi-inbox sellers remove A1EXAMPLE --marketplaces CA
     """
     inbox = open_inbox(context)
-    removal = inbox.plan_removal(seller_id)
+    names = _names(marketplaces) if marketplaces else None
+    removal = inbox.plan_removal(seller_id, names)
+    countries = sorted({find_marketplace(name).country for name in names or ()})
+    only = ",".join(countries)
+    subject = f"Seller {seller_id} in {only}" if only else f"Seller {seller_id}"
     print_note(
-        f"Seller {seller_id}: listings {removal.listings:,}, holds {removal.holds:,}, "
+        f"{subject}: listings {removal.listings:,}, holds {removal.holds:,}, "
         f"subscriptions {removal.subscriptions:,}."
     )
     failures = []
-    if go := confirm_bulk("unsubscribe and erase", 1, "seller", dry_run=dry_run, yes=yes):
-        print_note("Unsubscribing, waiting for reads in flight, then erasing...")
-        failures = inbox.remove_seller(seller_id)
+    action, noun = (
+        ("stop and erase", "marketplace") if only else ("unsubscribe and erase", "seller")
+    )
+    if go := confirm_bulk(action, len(countries) or 1, noun, dry_run=dry_run, yes=yes):
+        print_note("Stopping, waiting for reads in flight, then erasing...")
+        failures = inbox.remove_seller(seller_id, names)
     if as_json:
         print_record(asdict(removal) | {"erased": go, "failures": failures}, as_json=True)
     for failure in failures:
         print_error(failure)
     if failures:
-        print_note(f"The rest is erased. To finish, run `spapi-inbox sellers remove {seller_id}`.")
+        again = f"{seller_id} --marketplaces {only}" if only else seller_id
+        print_note(f"The rest is erased. To finish, run `spapi-inbox sellers remove {again}`.")
         raise typer.Exit(1)
     if go:
-        print_note(f"Seller {seller_id} is removed and its data is erased.")
+        print_note(f"{subject} is removed and its data is erased.")
+
+
+def _names(marketplaces: list[str]) -> list[str]:
+    return ",".join(marketplaces).replace(",", " ").split()
 
 
 def _print(sellers: "list[Seller]", as_json: bool) -> None:
     columns = ["seller_id", "region", "marketplaces", "status"]
+    if any(seller.closed_marketplaces for seller in sellers):
+        columns.append("closed_marketplaces")
     if any(seller.fault for seller in sellers):
         columns += ["fault", "fault_detail"]
     rows = (seller.as_dict() for seller in sellers)

@@ -10,7 +10,7 @@ from spapi_inbox import health, listing
 from spapi_inbox.api.inbox import Inbox
 from spapi_inbox.api.selection import Filters
 from spapi_inbox.cli.failures import describe_failure
-from spapi_inbox.clock import parse_time
+from spapi_inbox.clock import parse_bound
 from spapi_inbox.console import chart
 from spapi_inbox.errors import Problem
 from spapi_inbox.health.facts import count_queues
@@ -46,8 +46,12 @@ def services() -> Services:
 def overview() -> Response:
     report = health.check(services())
     points = health.series(services(), chart.MINUTES)
+    sellers = Inbox(services()).sellers()
     return _render(
         "overview",
+        stopped=[each for each in sellers if each.status != "active" or each.closed_marketplaces][
+            :ROWS
+        ],
         health=report,
         flow=chart.flow(points, report.checked_at),
         freshness=chart.freshness(points, report.checked_at),
@@ -63,7 +67,7 @@ def notifications() -> Response:
         sku=_asked("sku"),
         state=_asked("state"),
         text=_asked("text"),
-        until=parse_time(_asked("until")),
+        until=_asked_time("until"),
     )
     search = Search(services(), wanted, limit=ROWS, look=LOOK)
     return _render(
@@ -150,6 +154,14 @@ def failure(error: Exception) -> tuple[Response, int]:
 
 def _asked(name: str) -> str | None:
     return request.args.get(name) or None
+
+
+def _asked_time(name: str) -> float | None:
+    if (text := _asked(name)) is None:
+        return None
+    if (moment := parse_bound(text, services().clock.now())) is None:
+        raise Problem(f"{text!r} is not a time such as 2027-01-31T09:00 or 2h.")
+    return moment
 
 
 def _render(name: str, **values: object) -> Response:

@@ -1,18 +1,21 @@
-"""Removing a seller: close its lanes, unsubscribe, then erase all but the lanes' stubs.
+"""Removing a seller or some of its marketplaces: stop, unsubscribe, erase all but the lanes' stubs.
 
 Every step can be repeated, so a removal that was interrupted is finished by running it again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from spapi_inbox.clock import MINUTE
 from spapi_inbox.errors import Problem
 from spapi_inbox.ingest.routing import LANES_CACHED_FOR
 from spapi_inbox.lane import Lane, Status
-from spapi_inbox.sellers.registry import lanes_of
+from spapi_inbox.reconcile.worker import TIME_TO_FINISH
+from spapi_inbox.sellers.removal_scope import Scope, scope_of
 from spapi_inbox.store import history, listings, results, schema, turns, work
+from spapi_inbox.store.holds import Held
 from spapi_inbox.store.table import Key, Row, Write
 from spapi_inbox.subscriptions import unsubscribe_lane
 from spapi_inbox.wiring import Services
@@ -32,88 +35,152 @@ class Removal:
     subscriptions: int
 
 
-def plan_removal(services: Services, seller_id: str) -> Removal:
-    lanes = lanes_of(services, seller_id, removed_too=True)
+def plan_removal(
+    services: Services, seller_id: str, marketplaces: Iterable[str] | None = None
+) -> Removal:
+    scope = scope_of(services, seller_id, marketplaces)
     return Removal(
         seller_id,
         listings=sum(
             each.state is not None
-            for lane in lanes
-            for marketplace_id in lane.marketplace_ids
-            for each in services.work.listings(lane.id, marketplace_id)
+            for lane in scope.lanes
+            for id in (*lane.marketplace_ids, *lane.removed_marketplace_ids)
+            if lane in scope.closing or id in scope.named
+            for each in services.work.listings(lane.id, id)
         ),
-        holds=sum(1 for _ in services.holds.all(seller_id)),
-        subscriptions=sum(len(services.subscriptions.of_lane(lane.id)) for lane in lanes),
+        holds=sum(1 for _ in _holds(services, scope)),
+        subscriptions=sum(len(services.subscriptions.of_lane(lane.id)) for lane in scope.closing),
     )
 
 
-def remove_seller(services: Services, seller_id: str) -> list[str]:
+def remove_seller(
+    services: Services, seller_id: str, marketplaces: Iterable[str] | None = None
+) -> list[str]:
     """Returns what failed. A subscription that Amazon still has keeps its row, for the rerun."""
-    lanes = lanes_of(services, seller_id, removed_too=True)
+    scope = scope_of(services, seller_id, marketplaces)
     closed_at = services.clock.now()
-    for lane in lanes:
+    for lane in scope.closing:
         services.lanes.change(lane.id, status=Status.REMOVED, fault=None, fault_detail=None)
-    failures = _unsubscribe(services, lanes)
+    for lane in scope.shrinking:
+        services.lanes.remove_marketplaces(lane, scope.named, closed_at)
+    failures = _unsubscribe(services, scope.closing)
 
     services.clock.sleep(LANES_CACHED_FOR)
     for number in range(MAX_PASSES):
         services.clock.sleep(SETTLE)
-        if services.lanes.registered(seller_id):
-            raise Problem(f"Seller {seller_id} was added again meanwhile, so erasure has stopped.")
+        _stop_if_added_again(services, scope)
+        for lane in scope.closing:
+            _close(services, lane)
+        erased = sum(_erase_rows(services, scope, lane) for lane in scope.lanes)
         # The inbox's index holds every seller's entries, so only the first pass reads all of it.
-        since = closed_at - CLOCK_SKEW if number else None
-        erased = sum(_erase_lane(services, lane) for lane in lanes)
-        erased += _erase_notifications(services, seller_id, since)
-        erased += _erase_unpublished(services, seller_id)
-        for prefix in (schema.SELLERS_PREFIX, schema.INBOX_PREFIX):
-            services.bodies.erase(f"{prefix}{seller_id}/")
+        erased += _erase_notifications(services, scope, closed_at - CLOCK_SKEW if number else None)
+        for prefix in _prefixes(scope):
+            services.bodies.erase(prefix)
         if not erased:
             # Once more, for what a worker or a lagging index showed only since.
-            return failures or _unsubscribe(services, lanes)
+            return failures or _unsubscribe(services, scope.closing)
+        if number == 0:
+            # These lanes' workers go on. A job that began before its row was erased can still mark.
+            jobs_end_at = services.clock.now() + TIME_TO_FINISH
+            for lane in scope.shrinking:
+                _wait_for_worker(services, lane, until=jobs_end_at)
     return [*failures, "Its notifications keep arriving, and the newest are kept as holds."]
 
 
-def _unsubscribe(services: Services, lanes: list[Lane]) -> list[str]:
+def _stop_if_added_again(services: Services, scope: Scope) -> None:
+    for lane in services.lanes.registered(scope.seller_id):
+        if scope.whole_seller or scope.marketplace_ids.intersection(lane.marketplace_ids):
+            raise Problem(
+                f"Seller {scope.seller_id} was added again meanwhile, so erasure has stopped."
+            )
+
+
+def _unsubscribe(services: Services, lanes: Iterable[Lane]) -> list[str]:
     return [failure for lane in lanes for failure in unsubscribe_lane(services, lane)]
 
 
-def _erase_lane(services: Services, lane: Lane) -> int:
-    def erase_partition(partition: str) -> int:
-        return _delete(services, services.table.query(partition))
-
+def _close(services: Services, lane: Lane) -> None:
     _wait_for_worker(services, lane)
+    services.table.write(Write(Key(turns.PARTITION, lane.id)))
     services.secrets.delete_refresh_token(lane.id)
     services.notices.clear(lane.id)
-    # Work goes first. A work row that outlived its document would call the next read unchanged.
-    return sum(
-        sum(services.pool.map(erase_partition, store.partitions(lane.id)))
-        for store in (work, listings, history, results)
-    )
 
 
-def _wait_for_worker(services: Services, lane: Lane) -> None:
+def _wait_for_worker(services: Services, lane: Lane, until: float = inf) -> None:
     """A worker on a closed lane lets go, and the lease of one that has died runs out."""
     key = Key(turns.PARTITION, lane.id)
-    while (services.table.get(key) or {}).get("lease_until", 0) >= services.clock.now():
+    while min((services.table.get(key) or {}).get("lease_until", 0), until) >= services.clock.now():
         services.clock.sleep(1)
-    services.table.write(Write(key))
 
 
-def _erase_notifications(services: Services, seller_id: str, since: float | None) -> int:
-    entries = (row for row in services.inbox.index(since) if row.get("seller_id") == seller_id)
-    erased = _delete(services, services.table.follow(entries))
-    for held in services.holds.all(seller_id):
-        services.holds.delete(held.id)
-        erased += 1
+def _erase_rows(services: Services, scope: Scope, lane: Lane) -> int:
+    def read(partition: str) -> list[tuple[Key, str | None]]:
+        return [(Key.of(row), row.get("body_object")) for row in services.table.query(partition)]
+
+    erased = 0
+    # Work goes first. A work row that outlived its document would call the next read unchanged.
+    for store in (work, listings, history, results):
+        parts = list(services.pool.map(read, store.partitions(lane.id)))
+        going = [[key for key, _ in part if scope.covers_row(key)] for part in parts]
+        if lane in scope.shrinking:
+            # Objects go before the rows that name them. Equal bodies can share one object.
+            objects = [(key, name) for part in parts for key, name in part if name]
+            kept = {name for key, name in objects if not scope.covers_row(key)}
+            for name in {name for _, name in objects} - kept:
+                services.bodies.erase(name)
+        erased += sum(services.pool.map(lambda keys: _delete(services, keys), going))
     return erased
 
 
-def _erase_unpublished(services: Services, seller_id: str) -> int:
+def _prefixes(scope: Scope) -> list[str]:
+    if scope.whole_seller:
+        return [f"{top}{scope.seller_id}/" for top in (schema.SELLERS_PREFIX, schema.INBOX_PREFIX)]
+    return [f"{schema.SELLERS_PREFIX}{lane.id}/" for lane in scope.closing]
+
+
+def _erase_notifications(services: Services, scope: Scope, since: float | None) -> int:
+    """The inbox's entries, the holds, and the events that wait to be published."""
+    listed = (row for row in services.inbox.index(since) if row.get("seller_id") == scope.seller_id)
+    rows = (row for row in services.table.follow(listed) if _covers_entry(services, scope, row))
+    objects = {Key.of(row): row.get("body_object") for row in rows}
+    erased = _erase_unpublished(services, scope, objects) + _delete(services, objects)
+    if not scope.whole_seller:
+        for name in filter(None, objects.values()):
+            services.bodies.erase(name)
+    for held in _holds(services, scope):
+        services.holds.delete(held.id)
+        # A lane that goes on stays subscribed, so its holds never stop coming.
+        erased += not scope.shrinking
+    return erased
+
+
+def _covers_entry(services: Services, scope: Scope, row: Row) -> bool:
+    if scope.whole_seller:
+        return True
+    entry = services.inbox.entry(row)
+    return scope.covers_notification(entry.notification, entry.work)
+
+
+def _holds(services: Services, scope: Scope) -> Iterator[Held]:
+    holds = services.holds.all(scope.seller_id)
+    return (held for held in holds if scope.covers_notification(held.notification, ()))
+
+
+def _erase_unpublished(services: Services, scope: Scope, entries: Collection[Key]) -> int:
     """One object holds a batch of many sellers' records. The others' are kept anew first."""
+
+    def covered(record: dict[str, Any]) -> bool:
+        if _seller_of(record) != scope.seller_id:
+            return False
+        if scope.whole_seller:
+            return True
+        key = Key(*(record["dynamodb"]["NewImage"][name]["S"] for name in Key._fields))
+        return key in entries or scope.covers_row(key)
+
     erased = 0
     for name in list(services.unpublished.names()):
         records = services.unpublished.records(name)
-        others = [record for record in records if _seller_of(record) != seller_id]
+        others = [record for record in records if not covered(record)]
         if len(others) < len(records):
             if others:
                 services.unpublished.keep(others)
@@ -131,5 +198,5 @@ def _seller_of(record: dict[str, Any]) -> str | None:
     return partition.partition("#")[2].partition("/")[0] or None
 
 
-def _delete(services: Services, rows: Iterable[Row]) -> int:
-    return services.table.write_many(Write(Key.of(row)) for row in rows)
+def _delete(services: Services, keys: Iterable[Key]) -> int:
+    return services.table.write_many(map(Write, keys))

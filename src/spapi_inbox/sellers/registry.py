@@ -8,6 +8,7 @@ from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
 from spapi_inbox.amazon.listings import ListingsApi
 from spapi_inbox.amazon.sellers import participating_marketplaces
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, several
 from spapi_inbox.lane import Fault, Lane, Status, lane_id
 from spapi_inbox.marketplaces import Marketplace, find_marketplace
 from spapi_inbox.sweep import sweep_marks
@@ -45,12 +46,17 @@ def add_seller(
     return lanes
 
 
-def lanes_of(services: Services, seller_id: str | None, *, removed_too: bool = False) -> list[Lane]:
-    """A seller's lanes, or every lane. An unknown seller is a mistake, not an empty answer."""
-    lanes = (services.lanes.all if removed_too else services.lanes.registered)(seller_id)
-    if seller_id is not None and not lanes:
-        name = seller_id or '""'
-        raise Problem(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
+def lanes_of(services: Services, seller_id: AnyOf, *, removed_too: bool = False) -> list[Lane]:
+    """Some sellers' lanes, or every lane. An unknown seller is a mistake, not an empty answer."""
+    read = services.lanes.all if removed_too else services.lanes.registered
+    if seller_id is None:
+        return read()
+    lanes = []
+    for id in sorted(several(seller_id)):
+        if not (found := read(id)):
+            name = id or '""'
+            raise Problem(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
+        lanes += found
     return lanes
 
 

@@ -1,5 +1,6 @@
 """The registered lanes. A removed lane leaves a stub, so that its revisions never repeat."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
@@ -8,7 +9,8 @@ from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write
 
 PARTITION = "lanes"
 NOT_RETRIED_SINCE = "attribute_not_exists(#retried_at) OR #retried_at = :retried_at"
-ID_LISTS = ("marketplace_ids", "closed_marketplace_ids")  # stored comma-separated
+# Stored comma-separated.
+ID_LISTS = ("marketplace_ids", "closed_marketplace_ids", "removed_marketplace_ids")
 
 
 class Lanes:
@@ -30,8 +32,12 @@ class Lanes:
     def register(self, seller_id: str, region: str, marketplace_ids: list[str], now: float) -> Lane:
         """Open a lane, or add marketplaces to one and let it try again at once."""
         old = self.get(lane_id(seller_id, region))
+        removed: list[str] = []
         if old and old.status is not Status.REMOVED:
             status, added_at, first = old.status, old.added_at, old.first_revision
+            removed = [id for id in old.removed_marketplace_ids if id not in marketplace_ids]
+            if len(removed) < len(old.removed_marketplace_ids):
+                first += REVISIONS_PER_REGISTRATION
             marketplace_ids = [*old.marketplace_ids, *marketplace_ids]
         else:
             status, added_at = Status.ACTIVE, now
@@ -40,6 +46,7 @@ class Lanes:
             "seller_id": seller_id,
             "region": region,
             "marketplace_ids": ",".join(dict.fromkeys(marketplace_ids)),
+            **({"removed_marketplace_ids": ",".join(removed)} if removed else {}),
             "status": status,
             "added_at": added_at,
             "first_revision": first,
@@ -48,6 +55,18 @@ class Lanes:
         self._table.stamp_format()
         self._table.write(Write(Key(PARTITION, lane_id(seller_id, region)), row))
         return _lane(row)
+
+    def remove_marketplaces(self, lane: Lane, ids: Collection[str], now: float) -> None:
+        """Take some of a lane's marketplaces away, and let it try the others at once."""
+        leaving = [id for id in lane.marketplace_ids if id in ids]
+        self.change(
+            lane.id,
+            marketplace_ids=[id for id in lane.marketplace_ids if id not in ids],
+            closed_marketplace_ids=[id for id in lane.closed_marketplace_ids if id not in ids],
+            removed_marketplace_ids=[*lane.removed_marketplace_ids, *leaving],
+            resume_at=None,
+            retried_at=now,
+        )
 
     def change(self, lane: str, **values: Any) -> None:
         """Set some of a lane's fields and leave the rest. None or () clears a field."""

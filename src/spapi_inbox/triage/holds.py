@@ -6,6 +6,7 @@ from typing import Any
 
 from spapi_inbox.clock import iso
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, matches, several
 from spapi_inbox.ingest.accept import Ingest, Outcome
 from spapi_inbox.store.holds import Held
 from spapi_inbox.wiring import Services
@@ -21,15 +22,16 @@ class Release:
 def select(
     services: Services,
     ids: Sequence[str] = (),
-    seller_id: str | None = None,
-    cause: str | None = None,
+    seller_id: AnyOf = None,
+    cause: AnyOf = None,
 ) -> Iterator[Held]:
     """The holds with these ids, or else all, that match the seller and the cause."""
-    holds: Iterable[Held] = services.holds.all(seller_id)
+    sellers = several(seller_id)
+    holds: Iterable[Held] = services.holds.all(sellers[0] if len(sellers) == 1 else None)
     if ids:
         holds = [find(services, id) for id in dict.fromkeys(ids)]
     for held in holds:
-        if seller_id in (None, held.seller_id) and cause in (None, held.hold.cause):
+        if matches(seller_id, held.seller_id) and matches(cause, held.hold.cause):
             yield held
 
 

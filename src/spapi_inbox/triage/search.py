@@ -7,6 +7,7 @@ from itertools import islice
 from spapi_inbox import exact_json
 from spapi_inbox.batching import chunks
 from spapi_inbox.errors import Problem
+from spapi_inbox.filters import AnyOf, matches, several
 from spapi_inbox.notifications.types import ALIASES
 from spapi_inbox.store import schema
 from spapi_inbox.store.inbox import Entry
@@ -21,35 +22,37 @@ MAX_PAGE = 1000  # index entries fetched at a time from each shard
 @dataclass(frozen=True, kw_only=True)
 class Filter:
     # The index answers these, so a row that fails them is never fetched.
-    type: str | None = None
-    seller_id: str | None = None
+    type: AnyOf = None
+    seller_id: AnyOf = None
     since: float | None = None
     until: float | None = None
 
-    sku: str | None = None
-    text: str | None = None  # anywhere in the notification's JSON, in any case
-    state: str | None = None
+    sku: AnyOf = None
+    text: AnyOf = None  # anywhere in the notification's JSON, in any case
+    state: AnyOf = None
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise Problem("The search starts after it ends. Swap the two times.")
 
     def admits_listed(self, listed: Row) -> bool:
-        name = self.type and ALIASES.get(self.type.upper(), self.type)
-        is_type = not name or name.upper() == listed["type"].upper()
-        return is_type and self.seller_id in (None, listed.get("seller_id"))
+        names = [ALIASES.get(name.upper(), name).upper() for name in several(self.type)]
+        is_type = self.type is None or listed["type"].upper() in names
+        return is_type and matches(self.seller_id, listed.get("seller_id"))
 
     def admits(self, entry: Entry) -> bool:
         notification = entry.notification
         skus = (*notification.skus, *(key.name for key in entry.work))
-        return (self.sku is None or self.sku in skus) and self._found_in(notification.text)
+        return matches(self.sku, *skus) and self._found_in(notification.text)
 
     def _found_in(self, json: str) -> bool:
         """Both as typed, which finds `"quantity":0`, and as JSON writes it, which finds `12"`."""
-        if not self.text:
+        if self.text is None:
             return True
         json = json.casefold()
-        forms = (self.text, exact_json.dumps(self.text)[1:-1])
+        forms = (
+            form for text in several(self.text) for form in (text, exact_json.dumps(text)[1:-1])
+        )
         return any(form.casefold() in json for form in forms)
 
 
@@ -76,14 +79,14 @@ class Search:
         page = min(((takes_all and self._limit) or self._look or MAX_PAGE) + 1, MAX_PAGE)
         index = self._services.inbox.index(wanted.since, wanted.until, page)
         for batch in chunks(islice(index, self._look and self._look + 1), min(page, BATCH)):
-            matches = self._matches(batch)
+            found = self._matches(batch)
             for listed in batch:
                 if self.found == self._limit or self.looked == self._look:
                     self.resume_at = listed[schema.LIST_SORT_KEY]
                     return
                 self.looked += 1
                 self.back_to = listed[schema.LIST_SORT_KEY]
-                if match := matches.get(Key.of(listed)):
+                if match := found.get(Key.of(listed)):
                     self.found += 1
                     yield match
 
@@ -91,4 +94,4 @@ class Search:
         wanted = self._wanted
         entries = self._services.inbox.entries(map(Key.of, filter(wanted.admits_listed, batch)))
         traces = trace(self._services, filter(wanted.admits, entries))
-        return {each.entry.key: each for each in traces if wanted.state in (None, each.state)}
+        return {each.entry.key: each for each in traces if matches(wanted.state, each.state)}
