@@ -5,6 +5,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from spapi_inbox import Inbox, Problem
+from spapi_inbox.store.table import Key, Write
 from tests.api.shop import CA, DE, US, json_rows
 from tests.api.test_erasure import subscribe
 from tests.world import SELLER
@@ -50,6 +51,9 @@ def test_only_the_named_marketplace_is_erased_and_it_stays_so(world, inbox):
         "inbox",
     }
     assert objects
+    world.notify(world.amazon.edit(SELLER, "CA", "LARGE", quantity=77))  # replaces its object
+    world.run(30)
+    objects |= stored(world, CA)[1]
     assert inbox.plan_removal(SELLER, "CA").listings == 2
     assert inbox.remove_seller(SELLER, marketplaces=["CA"]) == []
     assert stored(world, US)[0] >= kept[0]
@@ -74,8 +78,9 @@ def test_a_marketplace_that_amazon_refuses_leaves_no_work_in_trouble(world, inbo
 
 def test_an_object_that_another_marketplace_shares_is_kept(world, inbox):
     lane, results = f"{SELLER}/na", world.services.results
-    for id in (US, CA):
-        world.services.table.write(results.put(lane, "report", id, [NOISE], world.clock.now()))
+    write = results.put(lane, "report", US, [NOISE], world.clock.now())
+    world.services.table.write(write)
+    world.services.table.write(Write(Key(write.key.pk, f"report#{CA}"), write.row))
     inbox.remove_seller(SELLER, "CA")
     assert [results.get(lane, "report", id) for id in (US, CA)] == [[NOISE], None]
 

@@ -61,7 +61,7 @@ class Listing(_Record):
             state=state,
             asin=listing.asin(item),
             buyable=state is State.PRESENT and listing.buyable(item),
-            suppressed=state is not State.DELETED and listing.suppressed(item),
+            suppressed=bool(document and document.suppressed),
             dirty=work.dirty,
             pending=work.priority is not None,
             failed=work.failed,

@@ -178,7 +178,10 @@ class Selection:
         for work, document in self._documents(works):
             found = Listing.of(work, document)
             erased = work.state is not None and found.state is None
-            stale = found.buyable and self._filters.get("not_buyable")
+            wanted = self._filters.get
+            stale = (wanted("not_buyable") and found.buyable) or (
+                wanted("suppressed") and not found.suppressed
+            )
             if not erased and not stale and matches(self._states, found.state):
                 yield found
 

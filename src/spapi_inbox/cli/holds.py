@@ -29,7 +29,8 @@ Ids = Annotated[
     typer.Argument(metavar="ID", help="From `holds list`. Default: every hold that matches."),
 ]
 Cause = Annotated[
-    str | None, filter_option("--cause", "NAME", "Only this cause, such as unregistered-seller.")
+    list[str] | None,
+    filter_option("--cause", "NAME", "Only this cause, such as unregistered-seller."),
 ]
 
 _COLUMNS = ("id", "held_at", "type", "seller_id", "cause", "reason")

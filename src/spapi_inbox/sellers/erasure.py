@@ -77,6 +77,8 @@ def remove_seller(
         for prefix in _prefixes(scope):
             services.bodies.erase(prefix)
         if not erased:
+            for lane in scope.shrinking:
+                _erase_replaced_bodies(services, scope, lane)
             # Once more, for what a worker or a lagging index showed only since.
             return failures or _unsubscribe(services, scope.closing)
         if number == 0:
@@ -123,13 +125,26 @@ def _erase_rows(services: Services, scope: Scope, lane: Lane) -> int:
         parts = list(services.pool.map(read, store.partitions(lane.id)))
         going = [[key for key, _ in part if scope.covers_row(key)] for part in parts]
         if lane in scope.shrinking:
-            # Objects go before the rows that name them. Equal bodies can share one object.
+            # Objects go before the rows that name them. In older rows, equal bodies share one.
             objects = [(key, name) for part in parts for key, name in part if name]
             kept = {name for key, name in objects if not scope.covers_row(key)}
             for name in {name for _, name in objects} - kept:
                 services.bodies.erase(name)
         erased += sum(services.pool.map(lambda keys: _delete(services, keys), going))
     return erased
+
+
+def _erase_replaced_bodies(services: Services, scope: Scope, lane: Lane) -> None:
+    """No row points at a replaced body any more, so only its text tells its marketplace."""
+    staying = set(lane.marketplace_ids) - scope.named
+    for folder in ("listings", "history"):
+        prefix, after = f"{schema.SELLERS_PREFIX}{lane.id}/{folder}/", ""
+        while names := services.bodies.names(prefix, after=after, most=1000):
+            after = names[-1]
+            for name in names:
+                text = services.bodies.unpack({"body_object": name})
+                if any(id in text for id in scope.named) and not any(id in text for id in staying):
+                    services.bodies.erase(name)
 
 
 def _prefixes(scope: Scope) -> list[str]:
