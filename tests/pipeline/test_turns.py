@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 
-from spapi_inbox.work import HOT_AFTER, HOT_READ_EVERY
-from tests.world import SELLER
+import pytest
+
+from spapi_inbox.sellers.registry import start_sweeps
+from spapi_inbox.store.table import Key, Write
+from spapi_inbox.work import HOT_AFTER, HOT_READ_EVERY, Cause, Kind, Mark
+from tests.world import SELLER, World
 
 
 def test_a_notified_hot_key_waits_for_its_time_with_the_worker_at_hand(world):
@@ -27,3 +31,77 @@ def test_a_notified_hot_key_waits_for_its_time_with_the_worker_at_hand(world):
     assert (world.amazon.count(), len(ticket_reads)) == (0, 1)
     world.run(1)
     assert world.copy() == world.truth()
+
+
+def keep_notifying(world, sellers, count, every):
+    """Each seller has `count` listings, and all of them are marked again and again."""
+    for seller in sellers:
+        world.add_seller(seller, sweeps=False)
+        world.amazon.seed_catalogue(seller, "US", count)
+
+    def notify():
+        world.clock.spawn(notify, every)
+        for seller in sellers:
+            lane, keys = (
+                world.lane(seller),
+                [world.key(f"SKU-{n:06}", seller) for n in range(count)],
+            )
+            world.services.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
+            world.services.turns.wake(lane.id)
+
+    notify()
+
+
+@pytest.mark.parametrize(("max_running", "within"), [(1, 45), (5, 20)])
+def test_an_import_goes_on_while_notified_lanes_fill_every_turn(max_running, within):
+    world = World(max_running_lanes=max_running)
+    world.aws.dynamodb.index_lag = lambda: 0.3
+    others = [f"B{n}" for n in range(6 * max_running)]
+    keep_notifying(world, others, count=1, every=1)
+    world.amazon.add_seller(SELLER)
+    world.amazon.seed_catalogue(SELLER, "US", 400)
+    world.add_seller()
+    world.run_until(lambda: len(world.copy()) == 400, within, step=5)
+    now = world.clock.now()
+    assert all(now - world.work("SKU-000000", seller).read_at < 20 for seller in others)
+
+
+def test_a_sweep_has_its_share_of_turns_too_short_for_a_cycle_of_calls():
+    world = World(max_running_lanes=1)
+    keep_notifying(world, [SELLER, "A2"], count=100, every=3)
+    for seller in (SELLER, "A2"):
+        world.amazon.set_quota(seller, 1, 1)
+    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    world.run(15)
+    steps = world.work("", kind=Kind.FULL_SWEEP).revision
+    world.amazon.reset_counts()
+    world.run(90)
+    steps = world.work("", kind=Kind.FULL_SWEEP).revision - steps
+    assert steps >= world.amazon.count("searchListingsItems", seller=SELLER) / 18 > 1
+
+
+def rows_read_by_a_wake_up(lanes):
+    world = World()
+    for n in range(lanes):
+        world.services.turns.join(f"B{n}/na", urgent=n % 2 == 0)
+    before = world.aws.dynamodb.items_read
+    world.services.turns.wake("A1/na")
+    return world.aws.dynamodb.items_read - before
+
+
+def test_a_wake_up_reads_a_bounded_part_of_the_line():
+    assert max(map(rows_read_by_a_wake_up, (100, 2000))) <= 60
+
+
+def test_a_long_line_that_format_1_left_is_served_without_the_schedule(world):
+    sellers = [f"B{n}" for n in range(30)]
+    for seller in sellers:
+        (lane,) = world.add_seller(seller, sweeps=False)
+        world.amazon.create(seller, "US", "SKU")
+        world.services.mark(lane, [Mark(world.key("SKU", seller), Cause.SWEEP)])
+        row = {"place": world.clock.now() + 600, "look_until": world.clock.now()}
+        world.services.table.write(Write(Key("turns", lane.id), row))
+    world.services.turns.dispatch()
+    world.run(15)
+    assert all(world.copy(seller) for seller in sellers)
+    assert not list(world.services.table.query("turns"))

@@ -5,6 +5,7 @@ that is polled. The worker's own jobs report everything else that becomes due. A
 hint: the ticket decides.
 """
 
+import random
 from collections.abc import Container, Iterable, Iterator
 from itertools import cycle, islice
 
@@ -18,15 +19,20 @@ HORIZON = 12  # work that is further off than this is left to the schedule
 
 BATCHED = (Priority.NOTIFIED, Priority.TIMED, Priority.SWEPT)
 SINGLE = (Priority.NOTIFIED_SINGLE, Priority.SWEPT_SINGLE)
+# In each cycle of calls, the ones in which background work goes first.
+CYCLE = 18
+GOES_FIRST = {Priority.TIMED: (2,), Priority.SWEPT: (5, 11, 17), Priority.SWEPT_SINGLE: (5, 11, 17)}
 
 
 class Backlog:
-    def __init__(self, services: Services, lane: str) -> None:
+    def __init__(self, services: Services, lane: str, turn: str) -> None:
         self._services = services
         self._lane = lane
         self._due_at: dict[Priority, dict[WorkKey, float]] = {each: {} for each in Priority}
         self._more = set(Priority)  # priorities of which the index may have more than is in hand
-        self._orders = {BATCHED: _orders(BATCHED), SINGLE: _orders(SINGLE)}
+        # A short turn ends before the cycle does, so each worker enters it at a random point.
+        start = random.Random(f"{turn}#{services.clock.now()}").randrange(CYCLE)
+        self._orders = {each: islice(_orders(each), start, None) for each in (BATCHED, SINGLE)}
         self._not_before: dict[WorkKey, float] = {}
         self.looked_at = 0.0
 
@@ -63,6 +69,9 @@ class Backlog:
                 entries[key] = at
             else:
                 self._more.add(priority)
+            if priority is Priority.TIMED and key.kind is not Kind.LISTING:
+                # A sweep that had to wait keeps the sweeps' share of calls.
+                self._due_at[Priority.SWEPT][key] = at
 
     def postpone(self, due: Due, until: float) -> None:
         """Keep a key back until then, however often the index offers it meanwhile."""
@@ -111,6 +120,6 @@ class Backlog:
 
 
 def _orders(priorities: tuple[Priority, ...]) -> Iterator[tuple[Priority, ...]]:
-    """Mostly in order of priority, but each of the others goes first now and then: none starves."""
-    usual = [priorities] * 8
-    return cycle([order for p in priorities[1:] for order in (*usual, (p, *priorities))])
+    """The order of priority for each call. Background work has a share that marks can't take."""
+    first = {call: (p,) for p in priorities for call in GOES_FIRST.get(p, ())}
+    return cycle([first.get(call, ()) + priorities for call in range(CYCLE)])

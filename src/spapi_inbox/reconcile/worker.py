@@ -54,7 +54,7 @@ class Worker:
         self._pacer = self._context.client.pacer
         self._runner = JobRunner(self._context)
         self._faults = Faults(self._context)
-        self._backlog = Backlog(services, lane.id)
+        self._backlog = Backlog(services, lane.id, turn.id)
         self._jobs: dict[Future[list[Due]], list[Work]] = {}
         self._busy: set[WorkKey] = set()
         self._checked_at = self._clock.now()
@@ -140,7 +140,8 @@ class Worker:
         age = self._clock.now() - self._turn.started_at
         if age < SHORTEST_TURN:
             return False
-        return age >= LONGEST_TURN or self._services.turns.wanted(urgent=self._backlog.is_urgent())
+        urgent = self._backlog.is_urgent()
+        return age >= LONGEST_TURN or self._services.turns.wanted(self._turn, urgent=urgent)
 
     def _rest(self) -> Next | None:
         """Nothing is in flight and nothing can start. Let go, wait outside, or (None) stay."""

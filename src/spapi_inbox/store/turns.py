@@ -1,4 +1,4 @@
-"""The line of lanes that have work, and the leases of those whose turn it is.
+"""Joining and leaving the line of lanes, and the leases of those whose turn it is.
 
 A lane has a row here from its wake-up until a worker finds it idle. The lease only protects
 Amazon's quota and the account's Lambda concurrency: two workers on one lane are still correct, and
@@ -8,14 +8,15 @@ a lost wake-up is made good by the schedule.
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
-from spapi_inbox.clock import MINUTE, Clock
+from spapi_inbox.clock import Clock
+from spapi_inbox.store import line
+from spapi_inbox.store.line import PARTITION as PARTITION
 from spapi_inbox.store.table import Key, Refused, Row, Table, Write
 
-PARTITION = "turns"
 INDEX_LAG = 0.5  # what we allow the due index; work that takes longer waits for the schedule
 SHARED_WAKE = 0.2  # work committed this soon after a wake-up needs none of its own
-BACKGROUND_DELAY = 10 * MINUTE  # how far notifications may overtake sweeps and rechecks
 TIME_TO_START = 20  # the lease, until the worker has begun
 RECONCILE_TIMEOUT = 90  # of one invocation
 TIME_TO_WORK = RECONCILE_TIMEOUT + 15  # the lease from then on
@@ -23,6 +24,10 @@ TIME_TO_WORK = RECONCILE_TIMEOUT + 15  # the lease from then on
 MY_TURN = "#turn = :turn"
 NOBODYS_TURN = "attribute_not_exists(#turn) OR #lease_until < :now"
 NOT_WOKEN_SINCE = "#look_until = :look_until"
+TAKE_PLACE = "#list_pk = :list_pk, #list_sk = :list_sk"
+KEEP_PLACE = (
+    "#list_pk = if_not_exists(#list_pk, :list_pk), #list_sk = if_not_exists(#list_sk, :list_sk)"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Turn:
     id: str
     started_at: float
     look_until: float  # the holder must look for work once more after this, before it lets go
+    urgent: bool  # which queue it was given from
 
 
 class Turns:
@@ -62,38 +68,39 @@ class Turns:
     def join(self, lane: str, *, urgent: bool) -> bool:
         """Get in line, or make the holder look again. True if the lane is running."""
         now = self._clock.now()
-        place = _place(now, urgent)
+        place = line.place(lane, now, urgent=urgent)
         row = self._update(
             lane,
-            "SET #look_until = :look_until, #place = if_not_exists(#place, :place)",
+            f"SET #look_until = :look_until, {KEEP_PLACE}",
             look_until=round(now + SHARED_WAKE + INDEX_LAG, 3),
-            place=place,
+            **place,
         )
         assert row is not None
-        if _running(row, now):
+        if line.is_running(row, now):
             return True
-        if row["place"] > place:
-            self._update(lane, "SET #place = :place", "#place > :place", place=place)
+        # A place in the future was taken by a machine whose clock is ahead.
+        if urgent and (not line.is_urgent(row) or line.order(row) > line.order(place)):
+            condition = f"attribute_exists(#pk) AND ({NOBODYS_TURN})"
+            self._update(lane, f"SET {TAKE_PLACE}", condition, now=now, **place)
         return False
 
-    def dispatch(self) -> None:
+    def dispatch(self, after: Turn | None = None) -> None:
         """Give the free turns to the lanes at the front of the line.
 
         Callers that race pick the same lanes, and the condition lets one of them win each.
         """
         now = self._clock.now()
-        waiting, free = self._line(now)
-        for row in waiting[:free]:
+        for lane in self._next_to_run(line.front(self._table, self._max_running), after):
             turn = f"{self._rng.getrandbits(64):016x}"
             if self._update(
-                row["sk"],
+                lane,
                 "SET #turn = :turn, #started_at = :now, #lease_until = :until",
                 f"attribute_exists(#pk) AND ({NOBODYS_TURN} OR {MY_TURN})",
                 turn=turn,
                 now=now,
                 until=now + TIME_TO_START,
             ):
-                self._start_worker(row["sk"], turn)
+                self._start_worker(lane, turn)
 
     def give(self, lane: str, turn: str) -> None:
         """Give a lane, out of line, to a worker that is started by hand. Any holder loses it."""
@@ -125,33 +132,52 @@ class Turns:
         )
         if refused and refused.row.get("turn") == turn.id:
             return _turn(refused.row)
-        self.dispatch()
+        self.dispatch(after=turn)
         return None
 
-    def wanted(self, *, urgent: bool) -> bool:
+    def wanted(self, turn: Turn, *, urgent: bool) -> bool:
         """Whether a lane is kept waiting that would go before us if we stepped aside."""
         now = self._clock.now()
-        waiting, free = self._line(now)
-        return len(waiting) > free and waiting[0]["place"] < _place(now, urgent)
+        rows = line.front(self._table, self._max_running)
+        others = [row for row in rows if row["sk"] != turn.lane]
+        if len(others) < self._max_running:
+            return False
+        if turn.urgent and not urgent:
+            return True  # we must change queues, to be counted in the background's share
+        requeued = {"sk": turn.lane} | line.place(turn.lane, now, urgent=turn.urgent)
+        return turn.lane not in self._next_to_run([*others, requeued], turn)
 
     def step_aside(self, turn: Turn, *, urgent: bool, looked_at: float) -> None:
         """Go to the back of the line with work still to do."""
         row = self._update(
             turn.lane,
-            "SET #place = :place REMOVE #turn, #lease_until",
+            f"SET {TAKE_PLACE} REMOVE #turn, #lease_until",
             MY_TURN,
             turn=turn.id,
-            place=_place(self._clock.now(), urgent),
+            **line.place(turn.lane, self._clock.now(), urgent=urgent),
         )
         if row and not urgent and row["look_until"] > max(looked_at, turn.look_until):
             self.join(turn.lane, urgent=True)
-        self.dispatch()
+        self.dispatch(after=turn)
 
-    def _line(self, now: float) -> tuple[list[Row], int]:
-        """The waiting lanes in order, and how many more may run."""
-        rows = list(self._table.query(PARTITION))
-        waiting = sorted((r for r in rows if not _running(r, now)), key=lambda r: r["place"])
-        return waiting, max(self._max_running - (len(rows) - len(waiting)), 0)
+    def wait_for_worker(self, lane: str, until: float = inf) -> None:
+        """Return when the lane's worker has let go or lost its lease, or at `until`."""
+        key = Key(PARTITION, lane)
+        while (now := self._clock.now()) <= until:
+            if not line.is_running(self._table.get(key) or {}, now):
+                return
+            self._clock.sleep(1)
+
+    def remove(self, lane: str) -> None:
+        """Take a removed lane out of the line, once no worker has it."""
+        self.wait_for_worker(lane)
+        self._table.write(Write(Key(PARTITION, lane)))
+
+    def _next_to_run(self, rows: list[Row], after: Turn | None) -> list[str]:
+        after_urgent = after is not None and after.urgent
+        return line.next_to_run(
+            rows, self._max_running, self._clock.now(), after_urgent=after_urgent
+        )
 
     def _update(
         self, lane: str, update: str, condition: str | None = None, **values: object
@@ -160,13 +186,5 @@ class Turns:
         return None if isinstance(row, Refused) else row
 
 
-def _place(now: float, urgent: bool) -> float:
-    return now if urgent else now + BACKGROUND_DELAY
-
-
-def _running(row: Row, now: float) -> bool:
-    return "turn" in row and row["lease_until"] >= now
-
-
 def _turn(row: Row) -> Turn:
-    return Turn(row["sk"], row["turn"], row["started_at"], row["look_until"])
+    return Turn(row["sk"], row["turn"], row["started_at"], row["look_until"], line.is_urgent(row))

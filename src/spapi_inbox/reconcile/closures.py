@@ -1,0 +1,89 @@
+"""The work of a marketplace that Amazon refuses: parked, and released when Amazon answers again.
+
+Parked work is due a day later, so that no worker or schedule sees it meanwhile. The marketplace's
+full sweep stays awake as the probe. When that is answered it reopens the marketplace, releases the
+parked work, and then sweeps.
+"""
+
+from dataclasses import replace
+
+from spapi_inbox.amazon.errors import CallFailed, Throttled
+from spapi_inbox.batching import chunks
+from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.listing import PROBE_SKU
+from spapi_inbox.reconcile.context import LaneContext, pending
+from spapi_inbox.work import Due, Kind, Priority, Work
+
+PARKED = "Amazon refuses this marketplace. This waits until it answers again."
+PARKED_FOR = DAY
+PROBE_WAITS = (30, 5 * MINUTE)  # the shortest and the longest
+SETTLE = 2  # after reopening, for the index to show the last work that was parked
+RELEASE_FOR = 10  # seconds in one job
+MOST_TIMERS = 1_000_000
+
+
+class Closures:
+    def __init__(self, context: LaneContext) -> None:
+        self._context = context
+        self._services = context.services
+
+    def divert(self, tickets: list[Work]) -> list[Due] | None:
+        """Deal with one marketplace's tickets that can't be read now. None if they can."""
+        first, lane = tickets[0], self._context.lane
+        marketplace_id = first.key.marketplace_id
+        if not marketplace_id:
+            return None
+        if marketplace_id in lane.closed_marketplace_ids or (
+            marketplace_id not in lane.marketplace_ids
+        ):
+            # The worker's copy of the lane may predate `sellers add`.
+            lane = self._services.lanes.get(lane.id) or lane
+        now, is_probe = self._context.now(), first.key.kind is Kind.FULL_SWEEP
+        if marketplace_id not in lane.marketplace_ids:
+            return self._write([(ticket, ticket.read(now)) for ticket in tickets])
+        if marketplace_id not in lane.closed_marketplace_ids:
+            return self._release(first) if is_probe and first.error == PARKED else None
+        if is_probe:
+            return self._probe(first)
+        return self._write([(t, replace(t, error=PARKED).again(now + PARKED_FOR)) for t in tickets])
+
+    def _probe(self, sweep: Work) -> list[Due]:
+        context, marketplace_id = self._context, sweep.key.marketplace_id
+        closed_at = sweep.dirty_since or context.now()
+        waiting = replace(sweep, error=PARKED, restart=True, dirty_since=closed_at)
+        try:
+            context.listings.get(marketplace_id, PROBE_SKU)
+        except (CallFailed, Throttled):
+            wait = min(max(context.now() - closed_at, PROBE_WAITS[0]), PROBE_WAITS[1])
+            return self._write([(sweep, waiting.again(context.now() + wait))])
+        # The sweep must know that work is parked before the lane forgets it.
+        written, due = context.complete(sweep, waiting.again(context.now() + SETTLE))
+        if written:
+            context.set_closed(marketplace_id, closed=False)
+        return due
+
+    def _release(self, sweep: Work) -> list[Due]:
+        """Make the parked work due, in as many jobs as it takes, and the sweep last."""
+        now, work = self._context.now(), self._services.work
+        timers, _ = work.due(sweep.key.lane, Priority.TIMED, now + 2 * PARKED_FOR, MOST_TIMERS)
+        keys = [
+            key
+            for key, _, _ in timers
+            if key.marketplace_id == sweep.key.marketplace_id and key != sweep.key
+        ]
+        due: list[Due] = []
+        for chunk in chunks(keys, 500):
+            parked = [ticket for ticket in work.tickets(chunk).values() if ticket.error == PARKED]
+            due += self._write([(ticket, _released(ticket, now)) for ticket in parked])
+            if due and self._context.now() > now + RELEASE_FOR:
+                return due + pending([sweep])
+        return due + self._write([(sweep, _released(sweep, self._context.now()))])
+
+    def _write(self, changes: list[tuple[Work, Work]]) -> list[Due]:
+        """Replace each ticket by its outcome."""
+        written = self._services.pool.map(lambda change: self._context.complete(*change), changes)
+        return [due for _, dues in written for due in dues]
+
+
+def _released(ticket: Work, now: float) -> Work:
+    return replace(ticket, error=None).again(now, Priority.SWEPT)
