@@ -54,6 +54,7 @@ class Listing(_Record):
         """`work` must have been read first: then what it calls clean is in the document."""
         state = document.state if document else None
         item = document.item if document else {}
+        read_at = max(work.read_at or 0, document.changed_at if document else 0)
         return cls(
             seller_id=seller_of(work.key.lane),
             marketplace_id=work.key.marketplace_id,
@@ -61,7 +62,7 @@ class Listing(_Record):
             state=state,
             asin=listing.asin(item),
             buyable=state is State.PRESENT and listing.buyable(item),
-            suppressed=bool(document and document.suppressed),
+            suppressed=state is not State.DELETED and listing.suppressed(item, read_at),
             dirty=work.dirty,
             pending=work.priority is not None,
             failed=work.failed,
@@ -69,7 +70,7 @@ class Listing(_Record):
             generation=work.generation,
             applied_generation=work.applied_generation,
             revision=max(work.revision, document.revision if document else 0),
-            read_at=_time(max(work.read_at or 0, document.changed_at if document else 0)),
+            read_at=_time(read_at),
             changed_at=_time(document.changed_at if document else None),
             item=item if document else None,
         )

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from botocore.exceptions import ClientError
 
 from spapi_inbox.amazon.client import Client
-from spapi_inbox.amazon.errors import LaneFault
-from spapi_inbox.amazon.login import Login
+from spapi_inbox.amazon.login import ApplicationRefused, Login
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Transport
 from spapi_inbox.clock import Clock
 from spapi_inbox.environment import PREFIX, Environment
 from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Fault
 from spapi_inbox.loopback import is_loopback
 from spapi_inbox.marketplaces import REGIONS
 from spapi_inbox.settings import Settings
@@ -63,12 +61,10 @@ def sign_in(
     login = Login(transport, urls.token_url, clock, lambda: credentials)
     try:
         login.token()
-    except LaneFault as fault:
-        if fault.fault is Fault.OUTAGE:
-            raise
+    except ApplicationRefused as refused:
         raise Problem(
-            "Amazon refuses this client id and secret. Nothing was written. Copy both from the "
-            "application's LWA credentials."
+            f"Amazon refuses this client id and secret ({refused.code}). Nothing was written. "
+            "Copy both from the SP-API application's LWA credentials."
         ) from None
     endpoint = urls.amazon_endpoint.replace("{region}", region)
     return NotificationsApi(Client(transport, endpoint, login, Pacer(clock), clock, Meter()), clock)
