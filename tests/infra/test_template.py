@@ -140,10 +140,12 @@ def test_the_table_can_be_restored_and_expires_rows(usual):
     assert table["StreamSpecification"]["StreamViewType"] == "NEW_AND_OLD_IMAGES"
 
 
-def test_only_inbox_objects_expire_and_not_before_their_rows(shapes):
-    [rule] = shapes["first"]["Storage/Bucket"]["LifecycleConfiguration"]["Rules"]
-    assert rule["Prefix"] == schema.INBOX_PREFIX
-    assert 90 < rule["ExpirationInDays"] < 100
+def test_only_inbox_and_hold_objects_expire_and_not_before_their_rows(shapes):
+    inbox, holds = shapes["first"]["Storage/Bucket"]["LifecycleConfiguration"]["Rules"]
+    assert inbox["Prefix"] == schema.INBOX_PREFIX
+    assert 90 < inbox["ExpirationInDays"] < 100
+    assert holds["Prefix"] == schema.EXPIRING_HOLDS_PREFIX
+    assert holds["ExpirationInDays"] > schema.HOLD_RETENTION_DAYS
 
 
 def test_data_outlives_the_stack_and_the_partner_bus_outlives_a_rollback(usual):

@@ -86,6 +86,9 @@ def test_a_feed_that_the_application_may_not_read_ends_with_an_error_too(world):
 def test_a_pile_of_feeds_costs_two_calls_and_a_few_writes_each(world):
     world.deliver(*(world.amazon.finish_feed(SELLER, "US") for _ in range(400)))
     writes = world.aws.dynamodb.writes
+    world.run(1)
+    world.notify(world.amazon.create(SELLER, "US", "SKU"))
+    world.run_until(world.copy, within=10)
     # The quota alone allows 400 in five hours.
     world.run_until(lambda: len(world.events("Feed Finished")) == 400, 5.1 * HOUR, MINUTE)
     assert world.amazon.count("getFeed") == world.amazon.count(DOCUMENT) == 400

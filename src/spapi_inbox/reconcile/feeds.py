@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from spapi_inbox import listing
-from spapi_inbox.amazon.documents import LISTINGS_FEED, UNFINISHED, Unreadable
-from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.documents import GET_FEED, LISTINGS_FEED, UNFINISHED, Unreadable
+from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.reconcile.context import LaneContext, Step
 from spapi_inbox.work import QUICK_RETRIES, RETRIES, Cause, Kind, Mark, Priority, Work, WorkKey
 
@@ -57,6 +57,10 @@ def feed_step(context: LaneContext, ticket: Work) -> Step:
 
 
 def _look_up(context: LaneContext, ticket: Work) -> Step:
+    ready_at = context.client.pacer.ready_at(GET_FEED)
+    if ticket.priority is Priority.NOTIFIED and ready_at > context.now():
+        # Wait among the timed work, or a pile of feeds would hold up the listings behind it.
+        raise Throttled(GET_FEED.name, ready_at)
     answer = context.documents.feed(ticket.key.name)
     if answer["processingStatus"] in UNFINISHED:
         raise CallFailed("Amazon does not show the feed as finished yet")
@@ -69,8 +73,7 @@ def _look_up(context: LaneContext, ticket: Work) -> Step:
         document_id=listing.text(answer.get("resultFeedDocumentId")) if wanted else None,
         fetch_again=ticket.restart,
     )
-    outcome = replace(ticket, checkpoint=json.dumps(asdict(feed)), restart=False)
-    return Step(outcome.again(ticket.due_at, Priority.NOTIFIED))
+    return Step(replace(ticket, checkpoint=json.dumps(asdict(feed)), restart=False))
 
 
 def _store(
