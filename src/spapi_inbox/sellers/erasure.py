@@ -5,7 +5,6 @@ Every step can be repeated, so a removal that was interrupted is finished by run
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from math import inf
 from typing import Any
 
 from spapi_inbox.clock import MINUTE
@@ -14,7 +13,7 @@ from spapi_inbox.ingest.routing import LANES_CACHED_FOR
 from spapi_inbox.lane import Lane, Status
 from spapi_inbox.reconcile.worker import TIME_TO_FINISH
 from spapi_inbox.sellers.removal_scope import Scope, scope_of
-from spapi_inbox.store import history, listings, results, schema, turns, work
+from spapi_inbox.store import history, listings, results, schema, work
 from spapi_inbox.store.holds import Held
 from spapi_inbox.store.table import Key, Row, Write
 from spapi_inbox.subscriptions import unsubscribe_lane
@@ -85,7 +84,7 @@ def remove_seller(
             # These lanes' workers go on. A job that began before its row was erased can still mark.
             jobs_end_at = services.clock.now() + TIME_TO_FINISH
             for lane in scope.shrinking:
-                _wait_for_worker(services, lane, until=jobs_end_at)
+                services.turns.wait_for_worker(lane.id, until=jobs_end_at)
     return [*failures, "Its notifications keep arriving, and the newest are kept as holds."]
 
 
@@ -102,17 +101,9 @@ def _unsubscribe(services: Services, lanes: Iterable[Lane]) -> list[str]:
 
 
 def _close(services: Services, lane: Lane) -> None:
-    _wait_for_worker(services, lane)
-    services.table.write(Write(Key(turns.PARTITION, lane.id)))
+    services.turns.remove(lane.id)
     services.secrets.delete_refresh_token(lane.id)
     services.notices.clear(lane.id)
-
-
-def _wait_for_worker(services: Services, lane: Lane, until: float = inf) -> None:
-    """A worker on a closed lane lets go, and the lease of one that has died runs out."""
-    key = Key(turns.PARTITION, lane.id)
-    while min((services.table.get(key) or {}).get("lease_until", 0), until) >= services.clock.now():
-        services.clock.sleep(1)
 
 
 def _erase_rows(services: Services, scope: Scope, lane: Lane) -> int:
