@@ -1,27 +1,27 @@
 """Sweeps: find what no notification announced. They only mark; the reads do the writing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from spapi_inbox import listing
-from spapi_inbox.amazon.documents import UNFINISHED, Unreadable
+from spapi_inbox.amazon.documents import Unreadable
 from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.amazon.listings import PAGE_SIZE, batchable
 from spapi_inbox.clock import HOUR, MINUTE, iso
 from spapi_inbox.listing import Item
+from spapi_inbox.reconcile.comparison import compare
 from spapi_inbox.reconcile.context import LaneContext, Step
+from spapi_inbox.reconcile.report import ListingsReport
+from spapi_inbox.reconcile.search import SearchAbandoned, SearchStep
+from spapi_inbox.spans import Search, Span
 from spapi_inbox.store.table import Write
-from spapi_inbox.sweep import Phase, Sweep, Window, next_sweep_at
+from spapi_inbox.sweep import Phase, Sweep, next_sweep_at
 from spapi_inbox.telemetry import Metric, log
 from spapi_inbox.work import QUICK_RETRIES, Cause, Kind, Mark, Priority, State, Work, WorkKey
 
-OVERLAP = 10 * MINUTE  # of one recent sweep with the last: longer than Amazon's reads lag
-MAX_RESTARTS = 3  # of one window
-REPORT_TIMEOUT = 6 * HOUR
-REPORT_POLLS = (2, 5 * MINUTE)  # the shortest and the longest wait between looks
-REPORT_SKUS_PER_STEP = 200
+LOOK_BACK = 2 * HOUR + 10 * MINUTE  # a change can take this long to show in Amazon's search
 
 
 def sweep_step(context: LaneContext, ticket: Work) -> Step:
@@ -39,6 +39,7 @@ class _SweepStep:
         self._marketplace_id = ticket.key.marketplace_id
         self._full = ticket.key.kind is Kind.FULL_SWEEP
         self._sweep = Sweep.of(ticket)
+        self._report = ListingsReport(context, self._marketplace_id)
         self._marks: list[Mark] = []
         self._wait = 0.0
 
@@ -74,16 +75,23 @@ class _SweepStep:
             self._move(phase=Phase.REQUEST_REPORT)
         else:
             covered = last.covered_until or now
-            self._move(phase=Phase.SEARCH, covered_until=covered, window=Window(covered - OVERLAP))
+            self._move(covered_until=covered, search=last.search)
+            self._begin_search()
+
+    def _begin_search(self) -> None:
+        search = Search((Span(),))
+        if not self._full:
+            covered = self._sweep.covered_until or self._context.now()
+            # By then a full sweep has found the unreadable listing by its SKU, and marked it.
+            handed_over = covered - 2 * self._services.settings.full_sweep_hours * HOUR - LOOK_BACK
+            search = self._sweep.search.again(covered - LOOK_BACK, handed_over)
+        self._move(phase=Phase.SEARCH, search=search)
 
     def _request_report(self) -> None:
         """Early, so that Amazon writes it meanwhile. No listing waits if that must be put off."""
         with suppress(CallFailed, Throttled):
-            self._ask_for_report()
+            self._sweep = self._report.request(self._sweep)
         self._move(phase=Phase.COMPARE)
-
-    def _ask_for_report(self) -> None:
-        self._move(report_id=self._context.documents.request_listings_report(self._marketplace_id))
 
     def _compare_batch(self) -> None:
         """Ask for the next listings that we know, deleted ones too: they can come back."""
@@ -92,24 +100,27 @@ class _SweepStep:
         )
         known = list(islice((work for work in works if work.state), PAGE_SIZE))
         if not known:
-            self._move(phase=Phase.SEARCH)
+            self._begin_search()
             return
         skus = [work.key.name for work in known if batchable(work.key.name)]
+        present = [work.key.name for work in known if work.state is State.PRESENT]
         found: dict[str, Item] = {}
+        searchable = 0
         try:
             if skus:
                 page = self._context.listings.search_skus(self._marketplace_id, skus)
                 found = {sku: page.items[sku] for sku in skus if sku in page.items}
+                searchable = len(found)
         except CallFailed as failure:
             if not self._may_give_up(failure):
                 raise
+            # One unreadable listing fails a whole batch. Single reads will find out which.
+            searchable = sum(map(batchable, present))
         self._compare(found)
         self._move(
             last_sku=known[-1].key.name,
-            alone=[
-                w.key.name for w in known if w.state is State.PRESENT and w.key.name not in found
-            ],
-            searchable=self._sweep.searchable + len(found),
+            alone=[sku for sku in present if sku not in found],
+            searchable=self._sweep.searchable + searchable,
         )
 
     def _compare_alone(self) -> None:
@@ -120,111 +131,72 @@ class _SweepStep:
         self._move(alone=rest, searchable=self._sweep.searchable + searchable)
 
     def _search(self) -> None:
-        window = self._sweep.window
-        try:
-            page = self._context.listings.search(self._marketplace_id, **window.filters())
-        except CallFailed as failure:
-            # Amazon sometimes refuses a good page token. Retry it, then start the window again.
-            if not (window.token and failure.status == 400) or window.restarts == MAX_RESTARTS:
-                raise
-            if self._ticket.attempts < len(QUICK_RETRIES):
-                raise CallFailed(str(failure)) from None
-            self._move(window=window.restart())
-            return
-        self._compare(page.items)
-        # If a search shows just as many listings as the comparison found, it has no new one.
-        nothing_new = window == Window() and page.total == self._sweep.searchable
-        if not nothing_new and (following := window.following(page)):
-            self._move(window=following)
-        else:
-            self._move(covered_until=self._sweep.started_at)
+        if not self._sweep.search.todo:  # a format 1 checkpoint has no spans
+            self._begin_search()
+        sweep = self._sweep
+        step = SearchStep(self._context.listings, self._ticket, sweep.search, sweep.started_at or 0)
+        # If Amazon counts just as many listings as the comparison found, it has no new one.
+        search = step.take(known=sweep.searchable if sweep.search.todo == (Span(),) else None)
+        self._compare(step.items, step.stale_skus())
+        if search.unreadable > sweep.search.unreadable:
+            self._note_error(_unreadable(search.done[-1]))
+        self._move(search=replace(search, done=()) if self._full else search)
+        if not search.todo:
+            self._move(covered_until=sweep.started_at)
             self._leave_search()
 
     def _leave_search(self) -> None:
         self._move(phase=Phase.AWAIT_REPORT if self._full else Phase.IDLE)
 
     def _await_report(self) -> None:
-        if self._sweep.report_id is None:
-            self._ask_for_report()
-            return
-        context = self._context
-        report = context.documents.report(self._sweep.report_id)
-        status = report["processingStatus"]
-        waited = context.now() - (self._sweep.started_at or 0)
-        if status in UNFINISHED and waited < REPORT_TIMEOUT:
-            self._wait = min(max(waited, REPORT_POLLS[0]), REPORT_POLLS[1])
-        elif status == "CANCELLED":  # Amazon's word for a report with no rows
-            self._move(phase=Phase.IDLE)
-        elif status == "DONE" and report.get("reportDocumentId"):
-            skus = context.documents.report_skus(str(report["reportDocumentId"]))
-            results = self._services.results
-            write = results.put(self._lane, "report", self._marketplace_id, skus, context.now())
-            self._services.table.write(write)
-            self._move(phase=Phase.READ_REPORT)
-        else:
-            raise Unreadable(f"The listings report has status {status} and no document")
+        self._sweep, self._wait = self._report.poll(self._sweep)
 
     def _read_report(self) -> None:
-        """The report is hours old and can garble SKUs, so it only ever suggests a read."""
-        skus = self._services.results.get(self._lane, "report", self._marketplace_id) or []
-        offset = self._sweep.report_offset
-        # A stretch of known SKUs costs no marks, so a step goes on until it has its fill.
-        for _ in range(10):
-            chunk = list(filter(listing.is_sku, skus[offset : offset + REPORT_SKUS_PER_STEP]))
-            offset += REPORT_SKUS_PER_STEP
-            for key, work in self._works(chunk).items():
-                if work is None or (work.state in (None, State.DELETED) and not _awaited(work)):
-                    self._mark(key)
-            if len(self._marks) >= REPORT_SKUS_PER_STEP or offset >= len(skus):
-                break
-        self._move(
-            report_offset=offset, phase=Phase.READ_REPORT if offset < len(skus) else Phase.IDLE
-        )
+        self._sweep, unknown = self._report.read(self._sweep)
+        for key in unknown:
+            self._mark(key)
 
-    def _compare(self, answers: Mapping[str, Item | None]) -> None:
-        """Mark what differs from Amazon's answer, and what may have an older read in flight."""
-        unannounced = missed = 0
-        now = self._context.now()
-        for key, work in self._works(answers).items():
-            item = answers[key.name]
-            if work is None or work.state is None:
-                if not (work and _awaited(work)):
-                    self._mark(key, item)
-                continue
-            digest = item and self._services.view.digest(item)
-            differs = digest != (work.digest if work.state is State.PRESENT else None)
-            if differs or work.dirty or work.is_due(now):
-                self._mark(key)
-            new_view = digest and work.digest and not listing.same_view(digest, work.digest)
-            if differs and work.priority is None and not new_view:
-                unannounced += 1
-                missed += not item or listing.notifiable_digest(item) != work.notifiable_digest
-        self._services.meter.count(Metric.UNANNOUNCED, unannounced)
+    def _compare(self, answers: Mapping[str, Item | None], stale: Collection[str] = ()) -> None:
+        found = compare(self._services, {self._key(s): item for s, item in answers.items()}, stale)
+        for key in found.unknown:
+            self._mark(key, answers[key.name])
+        for key in found.to_read:
+            self._mark(key)
+        self._services.meter.count(Metric.UNANNOUNCED, found.unannounced)
         self._move(
             checked=self._sweep.checked + len(answers),
-            unannounced=self._sweep.unannounced + unannounced,
-            missed=self._sweep.missed + missed,
+            unannounced=self._sweep.unannounced + found.unannounced,
+            missed=self._sweep.missed + found.missed,
         )
 
     def _may_give_up(self, failure: CallFailed) -> bool:
-        """A sweep goes on without a part that keeps failing, but waits out an outage."""
-        if isinstance(failure, Unreadable):
+        """A sweep goes on without a part that keeps failing, but waits out an outage.
+
+        The comparison needs no retries, because other reads take over what it gives up.
+        """
+        if isinstance(failure, Unreadable | SearchAbandoned):
             return True
         spent = failure.permanent or self._ticket.attempts > len(QUICK_RETRIES)
-        return spent and self._context.amazon_is_up(self._marketplace_id)
+        comparing = self._sweep.phase is Phase.COMPARE
+        return (spent or comparing) and self._context.amazon_is_up(self._marketplace_id)
 
     def _give_up(self, failure: CallFailed) -> None:
         sweep = self._sweep
         if sweep.alone:  # the key's own read will retry it and show its error
-            self._mark(self._key(sweep.alone[0]))
-            self._move(alone=sweep.alone[1:])
+            sku, *rest = sweep.alone
+            self._mark(self._key(sku))
+            self._move(alone=rest)
             return
-        log.error("Sweep incomplete", extra={"work": self._ticket.key, "reason": str(failure)})
-        self._move(error=sweep.error or str(failure)[:300])
+        self._note_error(str(failure))
         if sweep.phase is Phase.SEARCH:
+            self._move(search=Search())  # the next sweep starts again from `covered_until`
             self._leave_search()
         else:
             self._move(phase=Phase.IDLE)
+
+    def _note_error(self, reason: str) -> None:
+        log.error("Sweep incomplete", extra={"work": self._ticket.key, "reason": reason})
+        self._move(error=self._sweep.error or reason[:300])
 
     def _finish(self) -> Step:
         now, sweep, settings = self._context.now(), self._sweep, self._services.settings
@@ -243,7 +215,7 @@ class _SweepStep:
             }
             results = self._services.results
             writes = (results.put(self._lane, "sweep", self._marketplace_id, figures, now),)
-        self._move(finished_at=now, report_id=None, last_sku=None, window=Window())
+        self._move(finished_at=now, report_id=None, last_sku=None)
         period = (
             settings.full_sweep_hours * HOUR
             if self._full
@@ -251,11 +223,6 @@ class _SweepStep:
         )
         outcome = self._ticket.read(now, checkpoint=self._sweep.checkpoint())
         return Step(outcome.again(next_sweep_at(self._lane, period, now)), self._marks, writes)
-
-    def _works(self, skus: Iterable[str]) -> dict[WorkKey, Work | None]:
-        keys = list(map(self._key, skus))
-        works = self._services.work.tickets(keys)
-        return {key: works.get(key) for key in keys}
 
     def _key(self, sku: str) -> WorkKey:
         return WorkKey(self._lane, Kind.LISTING, self._marketplace_id, sku)
@@ -273,6 +240,6 @@ class _SweepStep:
         self._sweep = replace(self._sweep, **changes)  # type: ignore[arg-type]
 
 
-def _awaited(work: Work) -> bool:
-    """Whether a read that will not take a search's miss for an answer is already pending."""
-    return work.dirty and work.named
+def _unreadable(span: Span) -> str:
+    date = iso(span.updated.first / 1000)
+    return f"Amazon fails every search that holds the listing last updated at about {date}"

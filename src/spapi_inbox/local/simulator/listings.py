@@ -6,7 +6,7 @@ import random
 import zlib
 from dataclasses import dataclass
 
-from spapi_inbox.clock import DAY, parse_time
+from spapi_inbox.clock import DAY, iso, parse_time
 from spapi_inbox.local.simulator.catalogue import ORDERS, Catalogue, Catalogues, in_search
 from spapi_inbox.local.simulator.documents import DATASETS, Listing
 from spapi_inbox.local.simulator.wire import Call, Json, Refusal, Response, answer, invalid
@@ -62,8 +62,16 @@ class _Filter:
 
 
 class Listings:
+    """Two switches make it misbehave, each by SKU and for every seller.
+
+    Any answer that would hold a SKU in `unreadable` is a 500. A search finds and sorts a SKU in
+    `misdated` as usual but shows the lastUpdatedDate given there, as when its index lags.
+    """
+
     def __init__(self, catalogues: Catalogues, chance: random.Random, *, shuffle: bool) -> None:
         self.shuffle = shuffle
+        self.unreadable: set[str] = set()
+        self.misdated: dict[str, float] = {}
         self._catalogues = catalogues
         self._chance = chance
         # The latest search that no index serves, for each seller and set of marketplaces.
@@ -89,10 +97,15 @@ class Listings:
             pagination["nextToken"] = _page_token(call, offset + size)
         if offset:
             pagination["previousToken"] = _page_token(call, max(offset - size, 0))
+        items = [self._item(sku, catalogues, datasets) for sku in page]
+        for item in items:
+            if item and item["sku"] in self.misdated and "identifiers" not in call.query:
+                for summary in item.get("summaries", ()):
+                    summary["lastUpdatedDate"] = iso(self.misdated[item["sku"]])
         return answer(
             {"numberOfResults": len(places)}
             | ({"pagination": pagination} if pagination else {})
-            | {"items": [self._item(sku, catalogues, datasets) for sku in page]}
+            | {"items": items}
         )
 
     def _open(self, call: Call) -> list[Catalogue]:
@@ -131,6 +144,8 @@ class Listings:
         documents = [each.document(datasets) for each in shown if each and not each.deleted]
         if not documents:
             return None
+        if sku in self.unreadable:
+            raise Refusal(500, "InternalFailure", "We encountered an internal error.")
         item = documents[0]
         for other in documents[1:]:
             for name in datasets:
