@@ -17,8 +17,8 @@ LOOK_SIZE = 600
 REFILL_BELOW = 240  # enough to fill batches when keys are spread over a dozen marketplaces
 HORIZON = 12  # work that is further off than this is left to the schedule
 
-BATCHED = (Priority.NOTIFIED, Priority.TIMED, Priority.SWEPT)
-SINGLE = (Priority.NOTIFIED_SINGLE, Priority.SWEPT_SINGLE)
+BATCHED: tuple[Priority, ...] = (Priority.NOTIFIED, Priority.TIMED, Priority.SWEPT)
+SINGLE: tuple[Priority, ...] = (Priority.NOTIFIED_SINGLE, Priority.SWEPT_SINGLE)
 # In each cycle of calls, the ones in which background work goes first.
 CYCLE = 18
 GOES_FIRST = {Priority.TIMED: (2,), Priority.SWEPT: (5, 11, 17), Priority.SWEPT_SINGLE: (5, 11, 17)}
