@@ -95,6 +95,14 @@ def test_only_its_unpublished_events_are_erased(world, inbox):
     assert (f"{US}#A" in left, f"{CA}#A" in left) == (True, False)
 
 
+def test_a_change_that_is_published_afterwards_leaves_no_history(world, inbox):
+    world.notify(world.amazon.edit(SELLER, "CA", "A", quantity=9))
+    world.run(30)
+    inbox.remove_seller(SELLER, "CA")
+    world.events()
+    assert stored(world, CA) == (set(), set())
+
+
 def test_an_interrupted_removal_is_finished_by_repeating_it(world, inbox, monkeypatch):
     def refuse(writes):
         raise aws_error("InternalServerError")

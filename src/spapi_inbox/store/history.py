@@ -24,12 +24,15 @@ class History:
     def add(self, changes: Iterable[tuple[WorkKey, int, str]], now: float) -> None:
         """Keep each (listing, revision, event detail). Adding one again changes nothing.
 
-        A removed seller's changes can still be in the stream after its erasure. They are not kept.
+        Changes that reach us after their seller or marketplace was erased are not kept.
         """
         lane_of = cache(Lanes(self._table).get)
         writes = {}
         for listing, revision, detail in changes:
-            if (lane := lane_of(listing.lane)) and lane.status is Status.REMOVED:
+            if (lane := lane_of(listing.lane)) and (
+                lane.status is Status.REMOVED
+                or listing.marketplace_id in lane.removed_marketplace_ids
+            ):
                 continue
             partition, prefix = _scope(listing)
             key = Key(partition, f"{prefix}{revision:020}")
