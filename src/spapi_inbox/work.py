@@ -6,6 +6,7 @@ only if the ticket still holds.
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from math import inf
 from typing import Any, NamedTuple, Self
 
 from spapi_inbox.clock import DAY, HOUR, MINUTE
@@ -14,8 +15,8 @@ QUICK_RETRIES = (1, 2, 4)
 RETRIES = (*QUICK_RETRIES, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, DAY)
 MAX_ERROR_LENGTH = 200
 # A key is hot when it is marked about as fast as it can be read.
-HOT_AFTER = 3  # reads in a row that were superseded, or that closely followed the one before
-HOT_READ_EVERY = 2
+HOT_AFTER = 3  # reads in a row that were superseded, or whose key was marked again at once
+HOT_READ_EVERY = 3  # seconds
 
 
 class Kind(StrEnum):
@@ -68,11 +69,20 @@ class State(StrEnum):
     DELETED = "deleted"
 
 
+class Claim(NamedTuple):
+    """What a notification says that a read will show."""
+
+    subject: str  # a later claim replaces an earlier one about the same subject
+    at: float
+    value: str
+
+
 @dataclass(frozen=True)
 class Mark:
     key: WorkKey
     cause: Cause
     named: bool = True  # false when the marketplace is our guess
+    claim: Claim | None = None
 
 
 class Due(NamedTuple):
@@ -98,6 +108,7 @@ class Work:
     named: bool = False
     importing: bool = False
     restart: bool = False  # an operator asked
+    claims: tuple[Claim, ...] = ()  # the newest about each subject
 
     # Left by reads. A listing's state is None until Amazon has shown it once.
     read_at: float | None = None
@@ -109,7 +120,11 @@ class Work:
     suppressed: bool = False
     severities: str | None = None
     checkpoint: str | None = None
+    changed_at: float | None = None
+    doubted_at: float | None = None  # the first of the answers that wait to be confirmed
+    doubted_digest: str | None = None  # the last of them
     rapid_reads: int = 0
+    not_before: float = 0  # no mark brings a hot key's next read forward past this
 
     # Left by failures.
     attempts: int = 0
@@ -133,11 +148,6 @@ class Work:
         return self.rapid_reads >= HOT_AFTER
 
     @property
-    def not_before(self) -> float:
-        """No mark brings a hot key's next read forward past this."""
-        return (self.read_at or 0) + HOT_READ_EVERY if self.hot else 0
-
-    @property
     def due(self) -> Due | None:
         return Due(self.key, self.priority, self.due_at) if self.priority else None
 
@@ -146,8 +156,9 @@ class Work:
 
     def read(self, now: float, **learned: Any) -> Self:
         """The read is accepted: every mark up to the ticket's is applied and nothing is pending."""
+        rapid = (self.dirty_since or inf) - (self.read_at or 0) < HOT_READ_EVERY
         return replace(
-            self,
+            self.paced(now, self.rapid_reads + 1 if rapid else 0),
             applied_generation=self.generation,
             revision=self.revision + 1,
             read_at=now,
@@ -158,8 +169,14 @@ class Work:
             attempts=0,
             retry_at=0,
             error=None,
+            doubted_at=None,
+            doubted_digest=None,
             **learned,
         )
+
+    def paced(self, now: float, rapid_reads: int) -> Self:
+        work = replace(self, rapid_reads=min(rapid_reads, HOT_AFTER))
+        return replace(work, not_before=now + HOT_READ_EVERY if work.hot else 0)
 
     def again(self, at: float, priority: Priority = Priority.TIMED) -> Self:
         return replace(self, priority=priority, due_at=at)

@@ -178,7 +178,8 @@ def test_rechecks_count_from_the_latest_notification_and_catch_a_lagging_read(wo
     world.run(7 * MINUTE)
     assert world.copy() == world.truth()
     world.run(DAY)
-    assert (world.amazon.count(SEARCH), world.work("SKU").priority) == (4, None)
+    # The read that changed the copy was rechecked too.
+    assert (world.amazon.count(SEARCH), world.work("SKU").priority) == (5, None)
 
 
 def test_a_listing_with_no_summary_is_read_alone_and_is_a_real_state(world):

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
+from spapi_inbox.claims import claim_of
 from spapi_inbox.lane import Lane, Status, seller_of
 from spapi_inbox.marketplaces import MARKETPLACES
 from spapi_inbox.notifications.parse import Hold, Notification
 from spapi_inbox.notifications.types import Effect
+from spapi_inbox.store.holds import FOREIGN, OTHER_MARKETPLACE, REMOVED
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.sweep import Sweep
 from spapi_inbox.wiring import Services
 from spapi_inbox.work import Cause, Kind, Mark, State, WorkKey
 
 LANES_CACHED_FOR = 5  # seconds; a removed seller's notifications are accepted for this long
-FOREIGN, REMOVED = "foreign-application", "removed-seller"
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,10 @@ class Router:
                 for name in names
             ]
 
+        claim = None
         match notification.effect:
             case Effect.READ_LISTING:
+                claim = claim_of(notification, self._services.clock.now())
                 marked = keys(Kind.LISTING, notification.skus)
                 if not named and len(marked) > 1:
                     marked = self._where_known(marked)
@@ -107,7 +110,7 @@ class Router:
                 marked = [w.key for w in sweeps if Sweep.of(w).report_id == notification.reference]
             case _:
                 marked = []
-        return [Mark(key, Cause.NOTIFICATION, named) for key in marked]
+        return [Mark(key, Cause.NOTIFICATION, named, claim) for key in marked]
 
     def _where_known(self, keys: list[WorkKey]) -> list[WorkKey]:
         """The marketplaces that have a SKU or are about to be asked. All, if none has it."""
@@ -158,7 +161,7 @@ def _unregistered(seller_id: str) -> Hold:
 def _other_marketplace(seller_id: str, marketplace_ids: tuple[str, ...]) -> Hold:
     names = ", ".join(MARKETPLACES[m].country if m in MARKETPLACES else m for m in marketplace_ids)
     return Hold(
-        "unregistered-marketplace",
+        OTHER_MARKETPLACE,
         f"Marketplace {names} is not registered for seller {seller_id}. Add it with "
         "`spapi-inbox sellers add` and release this hold, or drop it.",
     )

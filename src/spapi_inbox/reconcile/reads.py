@@ -1,25 +1,14 @@
 """Reads of listings, in batches and one at a time. The only writer of listings."""
 
 from collections import defaultdict
-from dataclasses import replace
-from typing import NamedTuple
 
-from spapi_inbox import listing
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.listings import SEARCH, batchable
-from spapi_inbox.listing import Item
+from spapi_inbox.clock import MINUTE
+from spapi_inbox.reconcile.answers import Answers, Completion, read_singly
 from spapi_inbox.reconcile.context import LaneContext, pending
-from spapi_inbox.reconcile.deletion import delete_after
-from spapi_inbox.store.table import Write
 from spapi_inbox.telemetry import Metric, log
-from spapi_inbox.work import Due, State, Work, WorkKey
-
-
-class Completion(NamedTuple):
-    ticket: Work
-    outcome: Work
-    result: str  # for the log
-    also: tuple[Write, ...] = ()
+from spapi_inbox.work import Cause, Due, Kind, Mark, State, Work, WorkKey
 
 
 class ListingReads:
@@ -29,44 +18,42 @@ class ListingReads:
         self._context = context
         self._services = context.services
         self._in_failed_search: set[WorkKey] = set()
+        self._missing_reported_at: dict[str, float] = {}  # by marketplace
 
     def batch(self, tickets: list[Work]) -> list[Due]:
         """Read up to 20 listings of one marketplace with one search."""
         context = self._context
         skus = [ticket.key.name for ticket in tickets if batchable(ticket.key.name)]
         if not skus:
-            return self._complete([_alone(ticket) for ticket in tickets])
+            return self._complete([read_singly(ticket) for ticket in tickets])
         sent_at = context.now()
         try:
             page = context.listings.search_skus(tickets[0].key.marketplace_id, skus)
         except CallFailed as failure:
             return self._search_failed(tickets, failure)
 
-        def judge(ticket: Work) -> Completion:
-            sku = ticket.key.name
-            if sku in skus and sku in page.items:
-                return self._found(ticket, page.items[sku], sent_at)
-            # Search omits some listings, so a miss is believed only where nothing speaks for one.
-            expected = ticket.named or ticket.state in (State.PRESENT, State.MISSING)
-            if sku in skus and page.complete and not expected:
-                return Completion(ticket, self._read(ticket, sent_at), "absent")
-            return _alone(ticket)
-
-        return self._complete([judge(ticket) for ticket in tickets])
+        hits = [t for t in tickets if t.key.name in skus and t.key.name in page.items]
+        answers = Answers(context, sent_at, single=False)
+        completions = answers.found([(ticket, page.items[ticket.key.name]) for ticket in hits])
+        for ticket in tickets:
+            if ticket not in hits:
+                missed = ticket.key.name in skus and page.complete
+                completions.append(answers.search_miss(ticket) if missed else read_singly(ticket))
+        return self._complete(completions)
 
     def single(self, ticket: Work) -> list[Due]:
         context = self._context
-        sent_at = context.now()
+        answers = Answers(context, context.now(), single=True)
         try:
             item = context.listings.get(ticket.key.marketplace_id, ticket.key.name)
         except CallFailed as failure:
             log.warning("Read failed", extra={"skus": [ticket.key.name], "reason": str(failure)})
             if not context.amazon_is_up(ticket.key.marketplace_id):
                 return pending([ticket])
-            return self._complete([self._failed(ticket, failure)])
+            return self._complete([answers.failed(ticket, failure)])
         if item is None:
-            return self._complete([self._not_found(ticket, sent_at)])
-        return self._complete([self._found(ticket, item, sent_at)])
+            return self._complete([answers.not_found(ticket)])
+        return self._complete(answers.found([(ticket, item)]))
 
     def _search_failed(self, tickets: list[Work], failure: CallFailed) -> list[Due]:
         """A blip gets one more search. One bad SKU fails a whole batch, so then it is split."""
@@ -78,67 +65,15 @@ class ListingReads:
                 self._in_failed_search.update(keys)
                 return pending(tickets)
         self._in_failed_search.difference_update(keys)
-        return self._complete([_alone(ticket) for ticket in tickets])
-
-    def _found(self, ticket: Work, item: Item, sent_at: float) -> Completion:
-        digest = self._services.view.digest(item)
-        if ticket.state is State.PRESENT and digest == ticket.digest:
-            return Completion(ticket, self._read(ticket, sent_at), "unchanged")
-        outcome = replace(
-            self._read(ticket, sent_at),
-            state=State.PRESENT,
-            missing_since=None,
-            digest=digest,
-            notifiable_digest=listing.notifiable_digest(item),
-            asin=listing.asin(item),
-            suppressed=listing.suppressed(item),
-            severities=",".join(listing.severities(item)) or None,
-        )
-        imported = ticket.importing and ticket.state is None and ticket.notified_at is None
-        document = self._services.listings.put(outcome, item, announce=not imported)
-        return Completion(ticket, outcome, "saved", (document,))
-
-    def _not_found(self, ticket: Work, sent_at: float) -> Completion:
-        outcome = self._read(ticket, sent_at)
-        if ticket.state in (None, State.DELETED):
-            return Completion(ticket, outcome, "absent")
-        missing_since = ticket.missing_since or self._context.now()
-        look_again_at = delete_after(self._context, ticket.key, missing_since, sent_at)
-        if look_again_at is None:
-            outcome = replace(outcome, state=State.DELETED, missing_since=None)
-        else:
-            outcome = replace(outcome, state=State.MISSING, missing_since=missing_since, named=True)
-            outcome = outcome.again(min(look_again_at, outcome.due_at or look_again_at))
-        changed = outcome.state is not ticket.state
-        writes = (self._services.listings.put_state(outcome),) if changed else ()
-        return Completion(ticket, outcome, str(outcome.state), writes)
-
-    def _failed(self, ticket: Work, failure: CallFailed) -> Completion:
-        """A SKU that Amazon has never shown and calls invalid would stay failed for ever.
-
-        So an operator who has seen the alarm can let it go with a refresh. No copy is at stake.
-        """
-        now = self._context.now()
-        if ticket.failed and ticket.restart and ticket.state is None and failure.status == 400:
-            outcome = ticket.read(now, notified_at=None, named=False, importing=False)
-            return Completion(ticket, outcome, "invalid")
-        outcome = replace(ticket.fail(now, str(failure)), restart=False)
-        return Completion(ticket, outcome, "retrying")
-
-    def _read(self, ticket: Work, sent_at: float) -> Work:
-        """An accepted read. Amazon's reads lag its notifications, so a recheck may follow."""
-        outcome = ticket.read(self._context.now())
-        if ticket.notified_at is not None:
-            for delay in self._services.settings.recheck_after_seconds:
-                if ticket.notified_at + delay > sent_at + 1:
-                    return outcome.again(ticket.notified_at + delay)
-        return replace(outcome, notified_at=None, named=False, importing=False)
+        return self._complete([read_singly(ticket) for ticket in tickets])
 
     def _complete(self, completions: list[Completion]) -> list[Due]:
         def write(completion: Completion) -> tuple[bool, list[Due]]:
             return self._context.complete(completion.ticket, completion.outcome, *completion.also)
 
-        due_next: list[Due] = []
+        marketplace_id = completions[0].ticket.key.marketplace_id
+        any_missing = any(each.outcome.state is State.MISSING for each in completions)
+        due_next = self._report_missing(marketplace_id) if any_missing else []
         skus_by_result = defaultdict(list)
         written = self._services.pool.map(write, completions)
         for (ticket, outcome, result, _), (accepted, due) in zip(completions, written, strict=True):
@@ -148,13 +83,18 @@ class ListingReads:
                 waited = self._context.now() - ticket.dirty_since
                 self._services.meter.time(Metric.TIME_TO_FRESH, waited)
                 self._services.last_read.note(self._context.now())
-        marketplace_id = completions[0].ticket.key.marketplace_id
         for result, skus in skus_by_result.items():
             log.info(
                 "Read", extra={"marketplace_id": marketplace_id, "result": result, "skus": skus}
             )
         return due_next
 
-
-def _alone(ticket: Work) -> Completion:
-    return Completion(ticket, ticket.alone(), "to be read alone")
+    def _report_missing(self, marketplace_id: str) -> list[Due]:
+        """Start the marketplace's check of missing listings. A mark a minute keeps it going."""
+        lane, now = self._context.lane, self._context.now()
+        if now - self._missing_reported_at.get(marketplace_id, 0) < MINUTE:
+            return []
+        mark = Mark(WorkKey(lane.id, Kind.MISSING, marketplace_id), Cause.SWEEP)
+        self._services.mark(lane, [mark])
+        self._missing_reported_at[marketplace_id] = now
+        return [Due(mark.key, mark.cause.priority, now)]

@@ -7,6 +7,7 @@ from spapi_inbox.amazon.listings import GET, PAGE_SIZE, PAGING_CEILING
 from spapi_inbox.reconcile.audit import audit_step
 from spapi_inbox.reconcile.context import LaneContext, Step
 from spapi_inbox.reconcile.feeds import feed_step
+from spapi_inbox.reconcile.missing import missing_step
 from spapi_inbox.reconcile.sweeps import sweep_step
 from spapi_inbox.telemetry import log
 from spapi_inbox.work import Cause, Due, Kind, Mark, Work
@@ -33,6 +34,7 @@ STEPS: dict[Kind, Callable[[LaneContext, Work], Step]] = {
     Kind.AUDIT: audit_step,
     Kind.FEED: feed_step,
     Kind.FULL_SWEEP: sweep_step,
+    Kind.MISSING: missing_step,
     Kind.RECENT_SWEEP: sweep_step,
 }
 

@@ -37,6 +37,7 @@ class Listings:
             "revision": work.revision,
             "digest": work.digest,
             "changed_at": work.read_at,
+            "saved_at": work.read_at,
             schema.ANNOUNCE: "listing" if announce else None,
             **self._bodies.pack(body, f"{schema.SELLERS_PREFIX}{work.key.lane}/listings/"),
         }
@@ -76,15 +77,23 @@ class Listings:
             revision=row["revision"],
             digest=row["digest"],
             changed_at=row["changed_at"],
+            saved_at=row.get("saved_at"),
             item=json.loads(self._bodies.unpack(row)),
         )
 
     def group(
-        self, lane: str, group: Group, marketplace_id: str | None = None, page: int = 1000
+        self,
+        lane: str,
+        group: Group,
+        marketplace_id: str | None = None,
+        page: int = 1000,
+        after: str | None = None,
     ) -> Iterator[WorkKey]:
-        """A group's keys by marketplace and SKU. The index lags the table."""
-        prefix = f"{marketplace_id}#" if marketplace_id else ""
-        return map(_work_key, self._table.listed(_list_name(lane, group), prefix=prefix, page=page))
+        """A group's keys by marketplace and SKU, going on `after` a SKU. The index lags."""
+        first = f"{marketplace_id}#{after or ''}" if marketplace_id else ""
+        last = f"{marketplace_id}$" if marketplace_id else ""
+        entries = self._table.listed(_list_name(lane, group), first=first, last=last, page=page)
+        return (key for key in map(_work_key, entries) if key.name != after)
 
     def count(self, lane: str, group: Group, most: int) -> int:
         return self._table.count_listed(_list_name(lane, group), most)

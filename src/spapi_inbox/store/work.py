@@ -5,10 +5,13 @@
 - A ticket is the work row, read consistently before the request goes to Amazon.
 - A completion replaces the row, and is conditional on both the generation and the revision of its
   ticket. Every other writer changes one of the two, so nothing written since can be overwritten.
-  When the condition fails, nothing is written: the mark that caused it has left the key due.
+  When the condition fails, the read is thrown away: the mark that caused it has left the key due.
+- A hot key is marked during every read, so it would never move. Its read is saved on the revision
+  alone, and what the marks left stays in the row: the key is still dirty and due.
 """
 
 import heapq
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, fields
 from itertools import islice
@@ -16,8 +19,9 @@ from itertools import islice
 from spapi_inbox.clock import DAY, iso, parse_time
 from spapi_inbox.lane import Lane, lanes_prefix
 from spapi_inbox.store import schema
+from spapi_inbox.store.lanes import _update as set_or_remove
 from spapi_inbox.store.table import Key, Row, Table, Write, listed_as, shard
-from spapi_inbox.work import Cause, Due, Kind, Mark, Priority, State, Work, WorkKey
+from spapi_inbox.work import Cause, Claim, Due, Kind, Mark, Priority, State, Work, WorkKey
 
 LISTING_SHARDS = 16
 # Only marks can arrive fast enough to fill one partition of the index.
@@ -46,8 +50,17 @@ LEFT_BY_CAUSE = {
 _PLAIN_FIELDS = {
     field.name: field.default
     for field in fields(Work)
-    if field.name not in ("key", "priority", "due_at", "dirty_since")
+    if field.name not in ("key", "priority", "due_at", "dirty_since", "claims")
 }
+CLAIM = "claim_"  # and the subject: a mark can't compare, so it leaves its claim beside `claims`
+# What a hot key's completion writes. The rest of the row belongs to the marks.
+_LEFT_BY_READS = [
+    *sorted(
+        _PLAIN_FIELDS.keys()
+        - {"generation", "notified_at", "named", "importing", "restart", "rapid_reads"}
+    ),
+    *("claims", schema.LIST_PARTITION_KEY, schema.LIST_SORT_KEY),
+]
 
 
 def mark(lane: Lane, what: Mark, now: float) -> Write:
@@ -56,6 +69,8 @@ def mark(lane: Lane, what: Mark, now: float) -> Write:
     clauses += LEFT_BY_CAUSE[what.cause]
     if what.named:
         clauses.append("#named = :true")
+    if what.claim:
+        clauses.append(f"#{CLAIM}{what.claim.subject} = :claim")
     return Write(
         row_key(what.key),
         update=f"SET {', '.join(clauses)} ADD #generation :one REMOVE #expires",
@@ -64,6 +79,7 @@ def mark(lane: Lane, what: Mark, now: float) -> Write:
             "now": iso(now),
             "seconds": round(now, 3),
             "due_pk": _due_partition(what.key, what.cause.priority),
+            "claim": _encode_claims([what.claim] if what.claim else []),
             "true": True,
             "one": 1,
         },
@@ -81,13 +97,18 @@ class WorkStore:
 
     def complete(self, ticket: Work, outcome: Work, *also: Write) -> bool:
         """Write an outcome, and `also` with it, unless the ticket has been superseded."""
-        write = Write(
-            row_key(ticket.key),
-            _row(outcome),
-            condition=TICKET_HOLDS,
-            values={"generation": ticket.generation, "revision": ticket.revision},
-        )
-        return self._table.write(write, *also) is None
+        key = row_key(ticket.key)
+        held = {"generation": ticket.generation, "revision": ticket.revision}
+        refused = self._table.write(Write(key, _row(outcome), None, TICKET_HOLDS, held), *also)
+        if refused is None:
+            return True
+        if refused.row.get("revision") != ticket.revision:
+            return False
+        if ticket.hot:
+            return self._table.write(_complete_hot(ticket, outcome), *also) is None
+        count = "ADD #rapid_reads :one"
+        self._table.write(Write(key, None, count, NOT_SAVED_SINCE, held | {"one": 1}))
+        return False
 
     def due(self, lane: str, priority: Priority, now: float, most: int) -> tuple[list[Due], bool]:
         """Due keys, oldest first, and whether there may be more. The index lags the table."""
@@ -151,6 +172,30 @@ def work_key(row: Row) -> WorkKey:
     return WorkKey(row["pk"].split("#")[1], Kind(kind), marketplace_id, name)
 
 
+def _complete_hot(ticket: Work, outcome: Work) -> Write:
+    row = _row(outcome)
+    values = {name: row.get(name) for name in _LEFT_BY_READS}
+    if outcome.read_at and outcome.revision > ticket.revision:
+        # The marks that remain came during the read.
+        values |= dict.fromkeys(("dirty_since", schema.DUE_SORT_KEY), iso(outcome.read_at))
+    return Write(
+        row_key(ticket.key),
+        update=set_or_remove(values),
+        condition="#revision = :ticket_revision",
+        values=values | {"ticket_revision": ticket.revision},
+    )
+
+
+def _encode_claims(claims: Iterable[Claim]) -> str:
+    return json.dumps(list(claims), separators=(",", ":"))
+
+
+def _newest_claims(row: Row) -> tuple[Claim, ...]:
+    texts = [row.get("claims", "[]"), *(row[name] for name in row if name.startswith(CLAIM))]
+    claims = sorted((Claim(*c) for text in texts for c in json.loads(text)), key=lambda c: c.at)
+    return tuple({claim.subject: claim for claim in claims}.values())
+
+
 def _due_partition(key: WorkKey, priority: Priority) -> str:
     return f"{key.lane}#{priority}#{shard(key.name, DUE_SHARDS[priority])}"
 
@@ -169,6 +214,7 @@ def _work(row: Row) -> Work:
         priority=Priority(partition.split("#")[1]) if partition else None,
         due_at=_due_at(row),
         dirty_since=parse_time(row.get("dirty_since")),
+        claims=_newest_claims(row),
         **plain,
     )
 
@@ -179,6 +225,8 @@ def _row(work: Work) -> Row:
         for name, default in _PLAIN_FIELDS.items()
         if (value := getattr(work, name)) != default or default is MISSING
     }
+    if work.claims:
+        row["claims"] = _encode_claims(work.claims)
     if work.dirty_since is not None:
         row["dirty_since"] = iso(work.dirty_since)
     if work.priority:
