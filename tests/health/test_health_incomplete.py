@@ -88,7 +88,7 @@ def test_a_listing_that_waits_for_a_retry_counts_once_as_dirty(world):
     assert world.health().gauges.dirty == 1
 
 
-def test_a_closed_marketplace_is_one_warning_with_its_remedy(world):
+def test_a_closed_marketplace_is_one_warning_with_its_remedy(world, cli):
     world.add_seller(SELLER, ["US", "CA"])
     world.run(10 * MINUTE)
     canada = world.key("", marketplace="CA").marketplace_id
@@ -98,6 +98,8 @@ def test_a_closed_marketplace_is_one_warning_with_its_remedy(world):
     reason = breaks(world, "paused-lane", "warning", "every read in CA")
     assert world.lane().closed_marketplace_ids == (canada,)
     assert reason.command == f"spapi-inbox sellers remove {SELLER} --marketplaces CA"
+    assert cli(*reason.command.split()[1:], "--yes").exit_code == 0
+    recovers(world, within=2 * MINUTE)
 
 
 def test_one_listing_that_stays_missing_warns_after_25_minutes(world):

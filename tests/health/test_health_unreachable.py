@@ -20,7 +20,7 @@ def aws(tmp_path_factory):
     ("changes", "words"),
     [
         ({"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "No AWS credentials"),
-        ({"AWS_DEFAULT_REGION": "eu-west-1"}, "no stack spapi-inbox in eu-west-1"),
+        ({"AWS_REGION": "eu-west-1"}, "no stack spapi-inbox in eu-west-1"),
         ({"SPAPI_INBOX_STACK": "other"}, "no stack other in us-east-1"),
     ],
 )
