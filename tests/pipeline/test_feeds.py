@@ -69,6 +69,13 @@ def test_failed_foreign_and_unreadable_feeds_finish_too(world, options, field, v
     assert world.amazon.count(DOCUMENT) == fetches
 
 
+def test_an_error_page_in_place_of_the_result_is_tried_again_at_once(world):
+    world.amazon.inject("not_json", operation="download", times=1)
+    finish(world)
+    world.run(MINUTE)
+    assert [event["error"] for event in world.events("Feed Finished")] == [None]
+
+
 def test_a_feed_that_amazon_does_not_know_ends_with_an_error(world):
     payload = {"feedProcessingFinishedNotification": {"sellerId": SELLER, "feedId": "404"}}
     world.deliver(world.amazon.message("FEED_PROCESSING_FINISHED", payload, SELLER))

@@ -93,6 +93,8 @@ class DocumentsApi:
         response = self._client.download(_text(operation, document, "url"))
         content_type = Message()
         content_type["content-type"] = response.header("content-type")
+        if content_type.get_content_type() == "text/html":  # from a proxy, so worth another try
+            raise CallFailed(f"The download of the {what} answered with a web page")
         charset = content_type.get_content_charset("utf-8")
         try:
             stream: Any = io.BytesIO(response.body)
