@@ -31,6 +31,7 @@ class Sweep:
     finished_at: float | None = None  # of the last sweep that finished; None during the import
     covered_until: float | None = None  # a recent sweep has seen every update before this
     error: str | None = None  # why a part of it was given up
+    repeat: bool = False  # a sweep was asked for during the import, and follows it at once
 
     last_sku: str | None = None  # how far the comparison has got
     alone: list[str] = field(default_factory=list)  # SKUs to compare by single reads

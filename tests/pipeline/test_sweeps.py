@@ -240,6 +240,18 @@ def test_a_sweep_resumes_after_a_kill_and_notifications_overtake_it():
     assert world.amazon.count(SEARCH) < (2000 - before.checked) / 20 + 5
 
 
+def test_a_sweep_asked_for_during_the_import_follows_it():
+    world, _ = seeded(200)
+    world.add_seller()
+    world.run(2)
+    started_at = sweep(world).started_at
+    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    world.run(1)
+    assert (sweep(world).started_at, sweep(world).finished_at) == (started_at, None)
+    world.run(10 * MINUTE)
+    assert [event["first_import"] for event in world.events("Sweep Finished")] == [True, False]
+
+
 def test_a_new_choice_of_datasets_sets_a_baseline_without_announcing_it():
     world, skus = imported(3, issues=[Issue()])
     world.deploy(datasets=["summaries", "offers"], issue_locale="de_DE")

@@ -44,8 +44,11 @@ class _SweepStep:
         self._wait = 0.0
 
     def take(self) -> Step:
-        if self._sweep.phase is Phase.IDLE or self._ticket.restart:
+        importing = self._full and self._sweep.finished_at is None
+        if self._sweep.phase is Phase.IDLE or (self._ticket.restart and not importing):
             self._begin()
+        elif self._ticket.restart:
+            self._move(repeat=True)
         phases = {
             Phase.REQUEST_REPORT: self._request_report,
             Phase.COMPARE: self._compare_alone if self._sweep.alone else self._compare_batch,
@@ -222,7 +225,8 @@ class _SweepStep:
             else settings.recent_sweep_minutes * MINUTE
         )
         outcome = self._ticket.read(now, checkpoint=self._sweep.checkpoint())
-        return Step(outcome.again(next_sweep_at(self._lane, period, now)), self._marks, writes)
+        next_at = now if sweep.repeat else next_sweep_at(self._lane, period, now)
+        return Step(outcome.again(next_at), self._marks, writes)
 
     def _key(self, sku: str) -> WorkKey:
         return WorkKey(self._lane, Kind.LISTING, self._marketplace_id, sku)
