@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spapi_inbox import Inbox
-from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.local.simulator.notifications import through_sns
 from tests.world import SELLER, World
@@ -45,6 +45,71 @@ def test_an_enforcement_that_the_listing_is_exempt_from_is_no_suppression():
 
     change(world, issues=[SUPPRESSION])
     assert (changes(world)[1:], suppressed(world)) == ([["became_suppressed"]], ["SKU"])
+
+
+def test_a_suppression_is_published_when_its_exemption_expires_with_no_word_from_amazon():
+    world = start()
+    change(world, issues=[replace(SUPPRESSION, exempt_until=world.clock.now() + 3 * HOUR)])
+    world.run(3 * HOUR - 3 * MINUTE)
+    assert (changes(world), suppressed(world)) == ([["issue_raised"]], [])
+    world.run(5 * MINUTE)
+    assert (changes(world)[1:], suppressed(world)) == ([["became_suppressed"]], ["SKU"])
+    world.run(HOUR)
+    assert (len(changes(world)), world.work("SKU").priority) == (2, None)
+
+
+def test_an_exemption_that_expires_while_the_listing_is_missing_is_still_published():
+    world = start()
+    change(world, issues=[replace(SUPPRESSION, exempt_until=world.clock.now() + HOUR)])
+    world.run(50 * MINUTE)
+    world.amazon.inject("not_found")
+    world.run_until(lambda: world.work("SKU").state == "missing", within=HOUR)
+    world.amazon.clear_faults()
+    world.run(HOUR)
+    assert changes(world) == [["issue_raised"], ["became_suppressed"]]
+
+
+def store_as_release_0_1_did(world, **row):
+    ticket = world.work("SKU")
+    outcome = replace(ticket.read(world.clock.now(), **row), notified_at=None)
+    document = world.services.listings.put(outcome, world.document("SKU").item, announce=False)
+    assert world.services.work.complete(ticket, outcome, document)
+
+
+def unannounced(world):
+    return sum(event["unannounced"] for event in world.events("Sweep Finished"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "row"),
+    [
+        ({"issues": [replace(SUPPRESSION, exempt=True)]}, "suppressed"),
+        ({"locations": {"east": 4}}, "notifiable_digest"),
+        ({"audiences": ("B2B", "ALL")}, "digest"),
+    ],
+)
+def test_a_full_sweep_quietly_corrects_a_row_of_release_0_1(fields, row):
+    world = start(sweeps=True, **fields)
+    right = getattr(world.work("SKU"), row)
+    store_as_release_0_1_did(world, **{row: f"{right}-old" if right else True})
+    assert suppressed(world) == []
+    world.run(DAY + HOUR)
+    assert (getattr(world.work("SKU"), row), changes(world), unannounced(world)) == (right, [], 0)
+
+
+def test_a_sweep_finds_the_expiry_of_an_exemption_that_release_0_1_stored():
+    world = start(sweeps=True)
+    change(world, issues=[replace(SUPPRESSION, exempt_until=world.clock.now() + 26 * HOUR)])
+    store_as_release_0_1_did(world, suppressed=True)
+    world.run(26 * HOUR + 5 * MINUTE)
+    assert (changes(world)[1:], suppressed(world)) == ([["became_suppressed"]], ["SKU"])
+
+
+def test_a_sweep_stores_a_field_that_amazon_adds_and_counts_no_change():
+    world = start(sweeps=True)
+    world.amazon.edit(SELLER, "US", "SKU", new_field="origin", touch=False)
+    world.run(DAY + HOUR)
+    assert (world.copy(), changes(world), unannounced(world)) == (world.truth(), [], 0)
 
 
 def test_stock_is_summed_over_the_sellers_locations():
