@@ -106,7 +106,7 @@ def severities(item: Item) -> list[str]:
     return sorted({str(issue["severity"]) for issue in issues(item) if issue.get("severity")})
 
 
-def enforcements(issue: dict[str, Any], at: float = 0) -> list[str]:
+def enforcements(issue: dict[str, Any], at: float) -> list[str]:
     """The actions in force at a time. Amazon also lists those that the listing is exempt from."""
     if at < _exempt_until(issue):
         return []
@@ -114,11 +114,11 @@ def enforcements(issue: dict[str, Any], at: float = 0) -> list[str]:
     return sorted({str(action.get("action")) for action in actions})
 
 
-def suppressed(item: Item, at: float = 0) -> bool:
+def suppressed(item: Item, at: float) -> bool:
     return any(SUPPRESSIONS.intersection(enforcements(issue, at)) for issue in issues(item))
 
 
-def exemption_ends_at(item: Item, after: float = 0) -> float | None:
+def exemption_ends_at(item: Item, after: float) -> float | None:
     """When the next exemption expires. Neither a notification nor the document need show it."""
     ends = map(_exempt_until, issues(item))
     return min((end for end in ends if after < end < math.inf), default=None)

@@ -63,9 +63,10 @@ def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
     section = ARCHITECTURE.read_text().partition(f"## Table format {schema.FORMAT}")[2]
     documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
     assert {name for name, _ in sampled} == set(partitions_in_the_code()) == set(documented)
-    assert {kind for name, kind in sampled if name == "work"} == set(Kind) - {Kind.MISSING}
+    newer = {("work", Kind.MISSING)}  # kinds of work that came after the sample was saved
+    assert {kind for name, kind in sampled | newer if name == "work"} == set(Kind)
     live_through_events(today := World())
-    assert sampled == kinds(today.aws.dynamodb.rows)
+    assert sampled | newer == kinds(today.aws.dynamodb.rows)
 
 
 @pytest.mark.parametrize("attribute", ["body", "body_object"])
