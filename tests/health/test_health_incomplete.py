@@ -4,6 +4,7 @@ import pytest
 
 from spapi_inbox import health
 from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.sellers import registry
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.work import Cause, Mark, State
 from tests.health.test_health_rules import breaks, change, imported, recovers
@@ -74,6 +75,18 @@ def test_background_work_that_waits_an_hour_is_a_backlog(what):
     breaks(world, "backlog", "warning", "Background work has waited", within=10 * MINUTE)
     world.working = True
     recovers(world, within=5 * MINUTE)
+
+
+@pytest.mark.parametrize(
+    ("cause", "rule"), [(Cause.IMPORT, "importing"), (Cause.NOTIFICATION, "backlog")]
+)
+def test_work_that_waited_through_a_pause_shows_as_soon_as_the_lane_resumes(world, cause, rule):
+    registry.pause(world.services, world.lane())
+    world.services.mark(world.lane(), [Mark(world.key("NEW"), cause)])
+    world.run(15 * MINUTE)
+    assert world.broken() == {"paused-lane"}
+    registry.resume(world.services, world.lane())
+    assert world.broken() == {rule}
 
 
 def test_a_listing_that_waits_for_a_retry_counts_once_as_dirty(world):

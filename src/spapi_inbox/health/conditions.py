@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spapi_inbox.clock import DAY, HOUR, MINUTE, iso, parse_time
-from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble, scope_digest
+from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble, is_running, scope_digest
 from spapi_inbox.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.marketplaces import MARKETPLACES
 from spapi_inbox.store.holds import FOREIGN, MAX_SAMPLES, OTHER_MARKETPLACE, REMOVED
@@ -56,7 +56,7 @@ def starting(facts: Facts) -> Findings:
 
 
 def importing(facts: Facts) -> Findings:
-    yield from _of_lanes(facts, facts.survey.imports if facts.survey else {})
+    yield from _of_running_lanes(facts, facts.survey.imports if facts.survey else {})
 
 
 def unsubscribed(facts: Facts) -> Findings:
@@ -112,7 +112,7 @@ def credentials(facts: Facts) -> Findings:
 
 def backlog(facts: Facts) -> Findings:
     if survey := facts.survey:
-        yield from _of_lanes(facts, survey.slow_lanes)
+        yield from _of_running_lanes(facts, survey.slow_lanes)
         stuck_for = survey.at - (survey.queue_stuck_since or survey.at)
         if stuck_for > BACKLOG_LIMIT and (depth := facts.queues.waiting + facts.queues.in_flight):
             text = f"Ingest has been behind for {duration(stuck_for)}. In the queue: {depth:,}."
@@ -150,7 +150,7 @@ def deletions(facts: Facts) -> Findings:
 
 
 def overdue_sweep(facts: Facts) -> Findings:
-    yield from _of_lanes(facts, facts.survey.late_sweeps if facts.survey else {})
+    yield from _of_running_lanes(facts, facts.survey.late_sweeps if facts.survey else {})
 
 
 def subscription_drift(facts: Facts) -> Findings:
@@ -215,6 +215,12 @@ def _in_trouble(heading: str, trouble: Trouble) -> Findings:
 
 def _of_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:
     return (Finding(f"{id}: {text}") for id, text in troubles.items() if id in facts.lanes)
+
+
+def _of_running_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:
+    """A paused lane has a rule of its own. Its waiting work is news again as soon as it resumes."""
+    running = {id for id, lane in facts.lanes.items() if is_running(lane)}
+    return _of_lanes(facts, {id: text for id, text in troubles.items() if id in running})
 
 
 def _remedy(lane: Lane) -> str:

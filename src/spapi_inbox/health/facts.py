@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from spapi_inbox.lane import Lane
+from spapi_inbox.lane import Lane, Status
 from spapi_inbox.notifications.types import TYPES, Effect
 from spapi_inbox.store.holds import FOREIGN, SAMPLED_CAUSES
 from spapi_inbox.store.notices import Notice
@@ -112,6 +112,10 @@ def scope_digest(lanes: Iterable[Lane]) -> int:
     """It changes when a seller or a marketplace is added or removed."""
     scope = sorted((lane.id, lane.first_revision, sorted(lane.marketplace_ids)) for lane in lanes)
     return zlib.crc32(repr(scope).encode())
+
+
+def is_running(lane: Lane) -> bool:
+    return lane.status is Status.ACTIVE and not lane.fault
 
 
 def is_closed(lane: Lane | None, key: WorkKey) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice
 from spapi_inbox.batching import chunks
 from spapi_inbox.clock import DAY, MINUTE
 from spapi_inbox.health.conditions import MOST_NAMED
-from spapi_inbox.health.facts import Queues, count_unpublished, scope_digest
+from spapi_inbox.health.facts import Queues, count_unpublished, is_running, scope_digest
 from spapi_inbox.health.surveyor import DueWork as DueWork
 from spapi_inbox.health.surveyor import Surveyor
 from spapi_inbox.lane import Lane
@@ -28,6 +28,8 @@ def take_survey(
 ) -> Survey:
     now = services.clock.now()
     last = previous or Survey(now)
+    # Only a few lanes are named for each trouble, and paused ones must not take those places.
+    lanes = sorted(lanes, key=is_running, reverse=True)
     parts = list(
         services.pool.map(lambda some: Surveyor(services, some, due), chunks(lanes, LANES_AT_ONCE))
     )

@@ -7,7 +7,7 @@ from itertools import chain, groupby, islice
 from spapi_inbox.clock import HOUR, MINUTE
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, duration, just_confirmed
 from spapi_inbox.health.facts import is_closed
-from spapi_inbox.lane import Lane, Status
+from spapi_inbox.lane import Lane
 from spapi_inbox.marketplaces import MARKETPLACES
 from spapi_inbox.store.listings import Group
 from spapi_inbox.sweep import Phase, Sweep, sweep_marks
@@ -68,12 +68,10 @@ class Surveyor:
             for kind in SWEEPS
         )
         sweeps = [self._sweeps.get(key, Sweep()) for key in full + recent]
-        # A paused lane has a rule of its own, and its waiting work is no further news.
-        running = lane.status is Status.ACTIVE and not lane.fault
-        late = (self._late(lane, key) for key in full + recent if running)
-        importing = self._importing(full, marked) if running else None
-        slow = self._slow(marked) if running else None
-        if running and not importing:  # a large import may take as long as it needs
+        late = (self._late(lane, key) for key in full + recent)
+        importing = self._importing(full, marked)
+        slow = self._slow(marked)
+        if not importing:  # a large import may take as long as it needs
             slow = slow or self._stalled(waiting)
         return LaneFigures(
             id=lane.id,
