@@ -55,6 +55,8 @@ class MissingCheck:
 
 
 def next_search_at(missing_since: float, now: float) -> float:
-    """When a missing listing is looked for again: ever slower, and in step, to fill batches."""
-    wait = min(max(3 * (now - missing_since), SECOND_404_AFTER), DAY)
-    return math.ceil((now + wait) / SECOND_404_AFTER) * SECOND_404_AFTER
+    """When a missing listing is looked for again: ever slower, at round times to fill batches."""
+    second_404_at = missing_since + SECOND_404_AFTER + 1
+    if now < second_404_at:
+        return math.ceil(second_404_at / 10) * 10
+    return math.ceil((now + min(3 * (now - missing_since), DAY)) / (10 * MINUTE)) * 10 * MINUTE

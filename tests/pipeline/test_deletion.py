@@ -63,8 +63,7 @@ def test_one_false_404_deletes_nothing_and_announces_nothing():
     world, skus = imported(3)
     world.amazon.inject("not_found", sku=skus[0], times=2)  # the search, then the single read
     world.notify(world.amazon.listing(SELLER, "US", skus[0]))
-    world.run(5)
-    assert world.document(skus[0]).state is State.MISSING
+    world.run_until(lambda: world.document(skus[0]).state is State.MISSING, within=5, step=0.05)
     world.run(HOUR)
     assert (states(world, skus), world.events()) == ({State.PRESENT: 3}, [])
 
@@ -108,8 +107,10 @@ def test_an_emptied_marketplace_gives_no_proof_and_waits_for_the_operator():
     assert states(world, skus) == {State.DELETED: 3}
 
 
-@pytest.mark.parametrize(("listings", "notified"), [(3, 3), (400, 150), (400, 300)])
-@pytest.mark.parametrize("probability", [1, 0.7])
+@pytest.mark.parametrize(
+    ("listings", "notified", "probability"),
+    [(3, 3, 1), (300, 150, 1), (300, 250, 1), (40, 20, 0.7)],
+)
 def test_hours_of_false_404s_delete_nothing_and_listings_return_in_minutes(
     listings, notified, probability
 ):

@@ -34,6 +34,7 @@ class Answers:
         self._view = context.services.view
         self._sent_at = sent_at
         self._single = single
+        self._check: MissingCheck | None = None  # the marketplace's, fetched when first needed
 
     def found(self, answers: list[tuple[Work, Item]]) -> list[Completion]:
         """Only a copy that differs from its answer is fetched, to judge the answer by."""
@@ -47,7 +48,7 @@ class Answers:
 
     def search_miss(self, ticket: Work) -> Completion:
         """Search omits some listings, so a single read confirms a miss that would be news."""
-        if ticket.state is State.MISSING and not (ticket.dirty or self._confirmed(ticket)):
+        if ticket.state is State.MISSING and not (ticket.dirty or self._may_delete(ticket)):
             return self._still_missing(ticket)
         if ticket.named or ticket.state in (State.PRESENT, State.MISSING):
             return read_singly(ticket)
@@ -123,10 +124,7 @@ class Answers:
         now = self._context.now()
         since = ticket.missing_since or now
         outcome = ticket.read(now, state=State.MISSING, missing_since=since, named=True)
-        confirmed_early = self._confirmed(outcome)  # it waits only for its second 404
-        outcome = outcome.again(
-            since + SECOND_404_AFTER + 1 if confirmed_early else next_search_at(since, now)
-        )
+        outcome = outcome.again(next_search_at(since, now))
         first = ticket.state is not State.MISSING
         writes = (self._services.listings.put_state(outcome),) if first else ()
         return Completion(ticket, outcome, "missing", writes)
@@ -135,14 +133,12 @@ class Answers:
         since = ticket.missing_since
         if since is None or self._sent_at < since + SECOND_404_AFTER:
             return False
-        if self._confirmed(ticket):
+        if since <= self._context.lane.deletions_confirmed_at:
             return True
-        key = ticket.key._replace(kind=Kind.MISSING, name="")
-        check = MissingCheck.of(self._services.work.tickets([key]).get(key))
-        return check.allows_deletion(self._sent_at)
-
-    def _confirmed(self, missing: Work) -> bool:
-        return (missing.missing_since or 0) <= self._context.lane.deletions_confirmed_at
+        if self._check is None:
+            key = ticket.key._replace(kind=Kind.MISSING, name="")
+            self._check = MissingCheck.of(self._services.work.tickets([key]).get(key))
+        return self._check.allows_deletion(self._sent_at)
 
     def _with_recheck(self, outcome: Work, item: Item | None, *, changed: bool = False) -> Work:
         at = next_recheck(

@@ -23,7 +23,8 @@ class ListingReads:
     def batch(self, tickets: list[Work]) -> list[Due]:
         """Read up to 20 listings of one marketplace with one search."""
         context = self._context
-        skus = [ticket.key.name for ticket in tickets if batchable(ticket.key.name)]
+        # Only a single read can settle a doubt.
+        skus = [t.key.name for t in tickets if batchable(t.key.name) and t.doubted_at is None]
         if not skus:
             return self._complete([read_singly(ticket) for ticket in tickets])
         sent_at = context.now()
