@@ -35,6 +35,7 @@ class Sweep:
 
     last_sku: str | None = None  # how far the comparison has got
     alone: list[str] = field(default_factory=list)  # SKUs to compare by single reads
+    unreadable: list[str] = field(default_factory=list)  # SKUs whose single read failed
     searchable: int = 0  # how many of the compared listings a search shows
     search: Search = field(default_factory=Search)
     report_id: str | None = None

@@ -134,7 +134,7 @@ def test_a_full_sweep_marks_unreadable_listings_without_waiting_for_them():
     world, skus = imported(200)
     world.amazon.listings.unreadable.update(skus[5::20])
     result = sweep_now(world)
-    assert result.finished_at - result.started_at < 10 * 20  # under 20 s for each
+    assert result.finished_at - result.started_at < 90
     assert {sku for sku in skus if world.work(sku).error} == set(skus[5::20])
 
 

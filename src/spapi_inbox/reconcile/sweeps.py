@@ -14,7 +14,7 @@ from spapi_inbox.listing import Item
 from spapi_inbox.reconcile.comparison import compare
 from spapi_inbox.reconcile.context import LaneContext, Step
 from spapi_inbox.reconcile.report import ListingsReport
-from spapi_inbox.reconcile.search import SearchAbandoned, SearchStep
+from spapi_inbox.reconcile.search import MAX_UNREADABLE, SearchAbandoned, SearchStep
 from spapi_inbox.spans import Search, Span
 from spapi_inbox.store.table import Write
 from spapi_inbox.sweep import Phase, Sweep, next_sweep_at
@@ -149,6 +149,7 @@ class _SweepStep:
             self._leave_search()
 
     def _leave_search(self) -> None:
+        self._mark_unreadable()
         self._move(phase=Phase.AWAIT_REPORT if self._full else Phase.IDLE)
 
     def _await_report(self) -> None:
@@ -185,10 +186,11 @@ class _SweepStep:
 
     def _give_up(self, failure: CallFailed) -> None:
         sweep = self._sweep
-        if sweep.alone:  # the key's own read will retry it and show its error
+        if sweep.alone:
             sku, *rest = sweep.alone
-            self._mark(self._key(sku))
-            self._move(alone=rest)
+            self._move(alone=rest, unreadable=[*sweep.unreadable, sku])
+            if len(self._sweep.unreadable) >= MAX_UNREADABLE:
+                self._mark_unreadable()
             return
         self._note_error(str(failure))
         if sweep.phase is Phase.SEARCH:
@@ -196,6 +198,12 @@ class _SweepStep:
             self._leave_search()
         else:
             self._move(phase=Phase.IDLE)
+
+    def _mark_unreadable(self) -> None:
+        """Their own reads retry them and show their errors. Any sooner, those slow the sweep."""
+        for sku in self._sweep.unreadable:
+            self._mark(self._key(sku))
+        self._move(unreadable=[])
 
     def _note_error(self, reason: str) -> None:
         log.error("Sweep incomplete", extra={"work": self._ticket.key, "reason": reason})
