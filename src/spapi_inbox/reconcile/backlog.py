@@ -59,6 +59,8 @@ class Backlog:
     def add(self, dues: Iterable[Due]) -> None:
         now = self._services.clock.now()
         for key, priority, at in dues:
+            if priority is Priority.NOTIFIED and key in self._due_at[Priority.NOTIFIED_SINGLE]:
+                continue  # a further mark must not send it back to the search that missed it
             entries = self._due_at[priority]
             if priority is not Priority.TIMED:
                 at = 0  # due whatever the clock of the machine that marked it said

@@ -36,7 +36,6 @@ class LaneContext:
         self.client = services.amazon(lane)
         self.listings = ListingsApi(self.client, lane.seller_id, services.view)
         self.documents = DocumentsApi(self.client)
-        self.in_wave = False  # of missing listings; once seen, it lasts the invocation
 
     def complete(self, ticket: Work, outcome: Work, *also: Write) -> tuple[bool, list[Due]]:
         """Whether the outcome was written, and when the key is due next."""

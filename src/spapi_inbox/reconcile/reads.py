@@ -23,8 +23,12 @@ class ListingReads:
     def batch(self, tickets: list[Work]) -> list[Due]:
         """Read up to 20 listings of one marketplace with one search."""
         context = self._context
-        # Only a single read can settle a doubt.
-        skus = [t.key.name for t in tickets if batchable(t.key.name) and t.doubted_at is None]
+        # Only a single read can settle a doubt, and a key that has failed would fail its batch.
+        skus = [
+            t.key.name
+            for t in tickets
+            if batchable(t.key.name) and not (t.doubted_at or t.attempts)
+        ]
         if not skus:
             return self._complete([read_singly(ticket) for ticket in tickets])
         sent_at = context.now()
