@@ -7,6 +7,8 @@ from botocore.exceptions import ClientError, ReadTimeoutError
 
 from spapi_inbox.amazon.transport import TIMEOUT
 from spapi_inbox.wiring import AWS_CONFIG
+from tests.faults.long_faults import LONG_FAULTS
+from tests.faults.verdicts import GRACE
 from tests.world.dynamodb import aws_error
 
 SDK_ATTEMPTS = AWS_CONFIG.retries["total_max_attempts"]
@@ -30,6 +32,9 @@ AT_AMAZON = {
     "Amazon answers {}": "empty",
     "Amazon answers for another SKU": "other_sku",
     "Amazon answers for another marketplace": "other_marketplace",
+    "Amazon answers with an earlier version": "stale",
+    "Amazon answers with summaries only": "partial",
+    "Amazon answers with no summary": "no_summary",
 }
 CHANCES = (
     AT_ANY_CALL
@@ -67,9 +72,17 @@ OTHERS = (
     "false 404",
     "token revoked",
     "a listing that can't be read",
+    "a hot key",
+)
+# What must also happen in a run, or a check would pass for want of anything to check.
+REACHED = (
+    "a superseded read of a hot key is saved",
+    "a false answer is believed, within the limits",
+    "operator confirms deletions",
+    *(f"verdict checked: {trouble}" for trouble in GRACE),
 )
 COMMANDS = ("operator refreshes", "operator starts a sweep", "operator pauses and resumes")
-KINDS = (*CHANCES, *OTHERS, *COMMANDS)
+KINDS = (*CHANCES, *OTHERS, *LONG_FAULTS, *COMMANDS, *REACHED)
 
 
 class Killed(BaseException):

@@ -11,7 +11,8 @@ from itertools import count
 from botocore.exceptions import BotoCoreError, ClientError
 from greenlet import getcurrent
 
-from spapi_inbox.clock import Clock
+from spapi_inbox import schedule
+from spapi_inbox.clock import MINUTE, Clock
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
@@ -20,7 +21,8 @@ from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 from spapi_inbox.wiring import Services
 from tests.faults.chaos import Chaos, Killed
 from tests.faults.promises import Promises
-from tests.world import World, backstop
+from tests.world import World
+from tests.world.aws import Sqs
 from tests.world.clock import SimulatedExecutor
 
 TIMEOUTS = {"ingest": 30, "reconcile": RECONCILE_TIMEOUT, "schedule": 50, "publish": 60}
@@ -29,6 +31,7 @@ VISIBILITY = 180
 STREAM_RETRIES = 10
 THROTTLED, FAILED = "Lambda.TooManyRequestsException", "States.ALL"
 RETRIES = {THROTTLED: 6, FAILED: 2}
+IDLE_HEARTBEAT_EVERY = 5 * MINUTE  # minutes in which nothing is due are mostly skipped, for speed
 SHORTEST_SLEEP = 0.25  # oversleeping is allowed, and spares the worker most of its idle ticks
 
 
@@ -86,6 +89,21 @@ class Message:
     receives: int = 0
 
 
+class _Queues(Sqs):
+    def __init__(self, cloud):
+        super().__init__()
+        self._cloud = cloud
+
+    def get_queue_attributes(self, **request):
+        cloud = self._cloud
+        visible, hidden = {
+            "queue": (len(cloud.visible), len(cloud.queue) - len(cloud.visible)),
+            "dlq": (len(cloud.dlq), 0),
+        }.get(request["QueueUrl"], (0, 0))
+        name = "ApproximateNumberOfMessages"
+        return {"Attributes": {name: str(visible), f"{name}NotVisible": str(hidden)}}
+
+
 class Cloud(World):
     def __init__(self, seed, share, **settings):
         super().__init__(seed=seed, latency=0, **settings)
@@ -95,11 +113,16 @@ class Cloud(World):
         self.dlq = []
         self.batch_size = 10
         self.invocations = 0  # running now
-        self._visible = []
+        self.visible = []
+        self.workers_stopped = False
+        self.publisher_stopped = False
+        self.records_published = 0
+        self._heartbeat_at = 0
         self._pollers = 0
         self._publishing = False
         self._warm = {role: [] for role in TIMEOUTS}
         self._numbers = count()
+        self.aws.sqs = _Queues(self)
         self.aws.intercept = self.chaos.aws
         self.aws.dynamodb.index_lag = self.chaos.index_lag
         self.aws.dynamodb.on_change = self._on_change
@@ -135,7 +158,9 @@ class Cloud(World):
         return result
 
     def call_amazon(self, process, request):
-        return self.chaos.amazon(process, self.amazon, request, self.promises.sent(request[1]))
+        return self.chaos.amazon(
+            process, self.amazon, request, self.promises.reads.sent(request[1])
+        )
 
     # The queue.
 
@@ -148,19 +173,19 @@ class Cloud(World):
             self.queue.remove(message)
             self.dlq.append(message)
             return
-        self._visible.append(message)
+        self.visible.append(message)
         if self._pollers < self.services.settings.max_ingest_concurrency:
             self._pollers += 1
             self.clock.sleep(0.02)
-            while self._visible:
+            while self.visible:
                 self._receive()
             self._pollers -= 1
 
     def _receive(self):
-        self.rng.shuffle(self._visible)
+        self.rng.shuffle(self.visible)
         size = self.rng.randint(1, self.batch_size)
-        batch = {str(next(self._numbers)): message for message in self._visible[:size]}
-        del self._visible[:size]
+        batch = {str(next(self._numbers)): message for message in self.visible[:size]}
+        del self.visible[:size]
         records = []
         for handle, message in batch.items():
             message.receives += 1
@@ -186,7 +211,7 @@ class Cloud(World):
 
     def execute(self, state):
         self.promises.no_secret("the state machine's input", json.dumps(state))
-        if self.chaos.strikes("lost wake-up", state["lane"]):
+        if self.workers_stopped or self.chaos.strikes("lost wake-up", state["lane"]):
             return
         if self.chaos.strikes("execution runs twice", state["lane"]):
             self.clock.spawn(lambda: self._loop(**state), self.rng.random())
@@ -223,14 +248,29 @@ class Cloud(World):
             self.tick()
 
     def tick(self):
-        if self.aws.dynamodb.has_work():
-            self._task("schedule", lambda process: backstop(process.services))
+        def heartbeat(process):
+            schedule.tick(process.services)
+            return True
+
+        now, verdicts = self.clock.now(), self.promises.verdicts
+        overdue = verdicts.overdue_troubles()
+        if now >= self._heartbeat_at + IDLE_HEARTBEAT_EVERY or self.aws.dynamodb.has_work():
+            self._heartbeat_at = now
+            if self._task("schedule", heartbeat):
+                verdicts.check(overdue)
 
     # The stream.
 
     def _on_change(self, old, new):
         self.promises.written(old or {}, new or {})
-        if self.aws.dynamodb.stream and not self._publishing:
+        self._wake_publisher()
+
+    def start_publisher(self):
+        self.publisher_stopped = False
+        self._wake_publisher()
+
+    def _wake_publisher(self):
+        if self.aws.dynamodb.stream and not (self._publishing or self.publisher_stopped):
             self._publishing = True
             self.clock.spawn(self._read_stream, 2)
 
@@ -241,7 +281,7 @@ class Cloud(World):
             if unpublished := publish(process.services, batch):
                 process.services.unpublished.keep(unpublished)
 
-        while batch := stream[:100]:
+        while not self.publisher_stopped and (batch := stream[:100]):
             if self.invoke("publish", handler) or self.chaos.strikes("stream redelivers"):
                 failures += 1
                 if failures <= STREAM_RETRIES:
@@ -249,5 +289,6 @@ class Cloud(World):
                     continue
                 self.services.unpublished.keep(batch)  # Lambda's failure destination
             del stream[: len(batch)]
+            self.records_published += len(batch)
             failures = 0
         self._publishing = False

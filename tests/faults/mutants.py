@@ -2,42 +2,48 @@
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox import doubt
 from spapi_inbox.amazon.login import Login
-from spapi_inbox.publish import stream
-from spapi_inbox.reconcile import sweeps
-from spapi_inbox.reconcile.reads import ListingReads
+from spapi_inbox.deletion import MissingCheck
+from spapi_inbox.doubt import Doubt
+from spapi_inbox.health import rules
+from spapi_inbox.publish import changes, stream
+from spapi_inbox.reconcile import answers, missing, sweeps
+from spapi_inbox.reconcile.answers import Answers
 from spapi_inbox.store import inbox, work
 from spapi_inbox.store.table import Table, Write
 from spapi_inbox.store.turns import Turns
 from spapi_inbox.telemetry import log
-from spapi_inbox.work import State
-from tests.faults import promises
+from tests.faults import broken
 from tests.world.dynamodb import aws_error
 
 MUTANTS = {}
 
 
-def breaks(promise, seed):
-    """`seed` has caught it before. The search begins there, and goes on if that no longer does."""
+def breaks(promise, seed, saying=""):
+    """`seed` has caught it before. The search begins there, and goes on if that no longer does.
+
+    `saying` is part of the complaint, which shows that the intended check made it.
+    """
 
     def register(mutate):
-        MUTANTS[mutate.__name__] = mutate, promise, seed
+        MUTANTS[mutate.__name__] = mutate, (promise, saying), seed
         return mutate
 
     return register
 
 
-@breaks(promises.NEVER_BACKWARDS, seed=4)
+@breaks(broken.NEVER_BACKWARDS, seed=11)
 def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
 
-@breaks(promises.NEVER_BACKWARDS, seed=0)
+@breaks(broken.NEVER_BACKWARDS, seed=119)
 def no_revision_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_MARKED_SINCE)
 
 
-@breaks(promises.NOTHING_LOST, seed=7)
+@breaks(broken.NOTHING_LOST, seed=25)
 def inbox_and_work_in_separate_writes(patch):
     together = Table.write
 
@@ -49,7 +55,7 @@ def inbox_and_work_in_separate_writes(patch):
     patch(Table, "write", write)
 
 
-@breaks(promises.NOTHING_LOST, seed=9)
+@breaks(broken.NOTHING_LOST, seed=6)
 def a_conflict_taken_for_a_duplicate(patch):
     honest = Table._call
 
@@ -66,7 +72,7 @@ def a_conflict_taken_for_a_duplicate(patch):
     patch(Table, "_call", call)
 
 
-@breaks(promises.NO_FALSE_DELETION, seed=138)
+@breaks(broken.NO_FALSE_DELETION, seed=15)
 def an_unconditional_failure_write(patch):
     conditional = work.WorkStore.complete
 
@@ -78,31 +84,148 @@ def an_unconditional_failure_write(patch):
     patch(work.WorkStore, "complete", complete)
 
 
-@breaks(promises.NO_FALSE_DELETION, seed=9)
+@breaks(broken.NO_FALSE_DELETION, seed=26)
 def a_search_miss_taken_for_a_deletion(patch):
-    honest = ListingReads._complete
+    patch(Answers, "search_miss", Answers.not_found)
 
-    def complete(reads, completions):
-        judged = [
-            reads._not_found(each.ticket, reads._context.now())
-            if each.result == "to be read alone" and each.ticket.state is State.PRESENT
-            else each
-            for each in completions
-        ]
-        return honest(reads, judged)
 
-    patch(ListingReads, "_complete", complete)
+# Hot keys and doubtful answers.
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=172, saying="before its mark")
+def a_hot_key_is_clean_after_a_superseded_read(patch):
+    def complete_hot(ticket, outcome):
+        held = {"revision": ticket.revision}
+        return Write(work.row_key(ticket.key), work._row(outcome), None, work.NOT_SAVED_SINCE, held)
+
+    patch(work, "_complete_hot", complete_hot)
+
+
+def _never_doubt(patch, kind):
+    def doubt_about(*arguments):
+        found = doubt.doubt_about(*arguments)
+        return None if found is kind else found
+
+    patch(answers, "doubt_about", doubt_about)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=20, saying="a worse answer")
+def an_older_answer_is_believed(patch):
+    _never_doubt(patch, Doubt.OLDER)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=30, saying="a worse answer")
+def an_incomplete_answer_is_believed(patch):
+    _never_doubt(patch, Doubt.INCOMPLETE)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=260, saying="undid a recent change")
+def an_answer_that_undoes_a_change_is_believed(patch):
+    _never_doubt(patch, Doubt.UNDOES)
+
+
+@breaks(broken.NO_FALSE_DELETION, seed=30, saying="began as a partial")
+def a_partial_first_answer_is_believed(patch):
+    _never_doubt(patch, Doubt.EMPTY)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=30, saying="had not lasted")
+def a_worse_answer_is_confirmed_at_once(patch):
+    patch(doubt, "WORSE_ANSWER_LASTS", 0)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=0, saying="revived by a search")
+def a_search_revives_a_deleted_listing(patch):
+    patch(answers, "doubt_about_search_hit", lambda work: None)
+
+
+# Proof for a deletion.
+
+
+@breaks(broken.NO_FALSE_DELETION, seed=10, saying="by time alone")
+def time_alone_deletes(patch):
+    patch(MissingCheck, "allows_deletion", lambda check, now: True)
+
+
+@breaks(broken.NO_FALSE_DELETION, seed=90, saying="never deleted at Amazon")
+def a_witness_that_gets_404_counts_as_proof(patch):
+    honest = missing._ask_witnesses
+
+    def ask_witnesses(context, scope, check):
+        return check.witnessed(context.now()), honest(context, scope, check)[1]
+
+    patch(missing, "_ask_witnesses", ask_witnesses)
+
+
+# The verdict: one for each trouble that it must show.
+
+
+def _without_rules(patch, *names):
+    assert set(names) <= {rule.name for rule in rules.RULES}
+    patch(rules, "RULES", [rule for rule in rules.RULES if rule.name not in names])
+
+
+@breaks(broken.OK_MEANS_OK, seed=11, saying="a dead letter")
+def health_overlooks_dead_letters(patch):
+    _without_rules(patch, "dead-letters")
+
+
+@breaks(broken.OK_MEANS_OK, seed=0, saying="import")
+def health_overlooks_an_import(patch):
+    _without_rules(patch, "importing")
+
+
+@breaks(broken.OK_MEANS_OK, seed=50, saying="never subscribed")
+def health_overlooks_a_seller_with_no_subscription(patch):
+    _without_rules(patch, "unsubscribed")
+
+
+@breaks(broken.OK_MEANS_OK, seed=60, saying="to be published")
+def health_overlooks_a_stopped_publisher(patch):
+    _without_rules(patch, "unpublished")
+
+
+@breaks(broken.OK_MEANS_OK, seed=280, saying="refuses reads")
+def health_overlooks_a_closed_marketplace(patch):
+    _without_rules(patch, "paused-lane")
+
+
+@breaks(broken.OK_MEANS_OK, seed=470, saying="is not read")
+def health_overlooks_unread_work(patch):
+    _without_rules(patch, "backlog", "retries")
+
+
+@breaks(broken.OK_MEANS_OK, seed=10, saying="a missing listing")
+def health_overlooks_missing_listings(patch):
+    _without_rules(patch, "deletions")
+
+
+# Events.
+
+
+@breaks(broken.TRUE_EVENTS, seed=0)
+def an_event_names_the_opposite_change(patch):
+    patch(changes, "FLAGS", {flag: pair[::-1] for flag, pair in changes.FLAGS.items()})
+
+
+@breaks(broken.TRUE_EVENTS, seed=0)
+def an_event_gives_the_new_facts_as_the_old(patch):
+    def describe_change(old, new):
+        event = changes.describe_change(old, new)
+        return event and event.model_copy(update={"before": event.before and event.after})
+
+    patch(stream, "describe_change", describe_change)
 
 
 # One for each of the remaining checks, to show that it too can fail.
 
 
-@breaks(promises.ONCE_ONLY, seed=0)
+@breaks(broken.ONCE_ONLY, seed=4)
 def no_condition_on_the_inbox_row(patch):
     patch(inbox, "ABSENT", None)
 
 
-@breaks(promises.CONVERGENCE, seed=7)
+@breaks(broken.CONVERGENCE, seed=6)
 def a_sweep_that_compares_nothing(patch):
     mark = sweeps._SweepStep._mark
 
@@ -113,18 +236,18 @@ def a_sweep_that_compares_nothing(patch):
     patch(sweeps._SweepStep, "_mark", mark_only_in_the_import)
 
 
-@breaks(promises.ISOLATION, seed=47)
+@breaks(broken.ISOLATION, seed=37)
 def no_turns_while_a_token_is_revoked(patch):
     honest = Turns.dispatch
 
-    def dispatch(turns):
+    def dispatch(turns, after=None):
         if all(lane.get("fault") != "token" for lane in turns._table.query("lanes")):
-            honest(turns)
+            honest(turns, after)
 
     patch(Turns, "dispatch", dispatch)
 
 
-@breaks(promises.SECRETS, seed=1)
+@breaks(broken.SECRETS, seed=9)
 def a_token_in_the_log(patch):
     honest = Login.forget
 
@@ -135,7 +258,7 @@ def a_token_in_the_log(patch):
     patch(Login, "forget", forget)
 
 
-@breaks(promises.PUBLISHED, seed=33)
+@breaks(broken.PUBLISHED, seed=33)
 def a_refused_event_is_forgotten(patch):
     honest = stream._put
     patch(stream, "_put", lambda services, entries: honest(services, entries)[:0])

@@ -4,8 +4,8 @@ import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.faults.broken import NO_BUG, Broken
 from tests.faults.chaos import KINDS
-from tests.faults.promises import NO_BUG, Broken
 from tests.faults.schedule import Schedule
 
 

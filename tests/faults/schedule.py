@@ -5,15 +5,17 @@ import random
 from functools import partial
 from unittest.mock import patch
 
-from spapi_inbox import Inbox
-from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox import Inbox, health
+from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.publish.stream import publish
 from spapi_inbox.store import bodies
+from tests.faults.broken import CONVERGENCE, ISOLATION, NOTHING_LOST
 from tests.faults.chaos import COMMANDS
 from tests.faults.cloud import Cloud
-from tests.faults.promises import CONVERGENCE, ISOLATION, NOTHING_LOST
+from tests.faults.long_faults import LONG_FAULTS
+from tests.health.watched import count_as_subscribed
 
 MAIN, OTHER = "A1MAIN", "A2OTHER"
 US, CA, DE = (find_marketplace(country).id for country in ("US", "CA", "DE"))
@@ -21,12 +23,14 @@ US, CA, DE = (find_marketplace(country).id for country in ("US", "CA", "DE"))
 SKUS = {"PLAIN": {}, "A,B #1/é": {}, "HIDDEN": {"searchable": False}}
 SETTINGS = {"full_sweep_hours": 1, "recent_sweep_minutes": 60, "recheck_after_seconds": [45]}
 NEW_SECRET = {"applicationOAuthClientNewSecret": {"newClientSecret": "amzn1.oa2-cs.v1.next"}}
+ISSUES = Issue(), Issue("8541", enforcement="LISTING_SUPPRESSED"), Issue("18448", "WARNING")
 MORE_THAN_A_PAGE = [f"SKU-{number}" for number in range(24)]
 POISONED = MAIN, US, "POISON"  # its reads fail until every other listing has converged
 LONGEST_LAG = 2 * MINUTE
-FALSE_404S_FOR = 9 * MINUTE  # two that are ten minutes apart are believed
+FALSE_404S_FOR = 9 * MINUTE  # for longer, one SKU's can't be told from a deletion
 EDITS_DURING_READS = 4
 CONVERGE_WITHIN = DAY
+LONG_FAULT_EVERY = 10  # seeds. The kinds take turns, so that a short run has them all.
 
 
 class Schedule:
@@ -36,6 +40,9 @@ class Schedule:
         self.cloud = Cloud(seed, share, max_running_lanes=rng.choice((1, 5)), **SETTINGS)
         self.chaos, self.promises = self.cloud.chaos, self.cloud.promises
         self.keys = []
+        turn, rest = divmod(seed, LONG_FAULT_EVERY)
+        self._long_fault = None if rest else list(LONG_FAULTS)[turn % len(LONG_FAULTS)]
+        self.lag = 0  # of every change, while a long fault lasts
         self._amazon = self.cloud.amazon
         self._edits_during_reads = EDITS_DURING_READS
         self._false_404s = None
@@ -49,14 +56,19 @@ class Schedule:
             self._storm()
             self.settle()
 
-    def add_seller(self, seller, marketplaces, skus):
+    def add_seller(self, seller, marketplaces, skus, subscribed=True):
         self._amazon.add_seller(seller, marketplaces)
         for marketplace in marketplaces:
             for sku in skus:
                 self._amazon.seed_catalogue(seller, marketplace, [sku], **SKUS.get(sku, {}))
                 self.keys.append((seller, marketplace, sku))
+            self.promises.verdicts.importing.add((seller, marketplace))
         for lane in self.cloud.add_seller(seller, marketplaces):
-            self.cloud.subscribe(lane, "ITEM_PRODUCT_TYPE_CHANGE")
+            if subscribed:
+                self.cloud.subscribe(lane, "ITEM_PRODUCT_TYPE_CHANGE")
+                count_as_subscribed(self.cloud.services, lane)
+            else:
+                self.promises.verdicts.unsubscribed.add(seller)
 
     def run(self, seconds):
         self.cloud.run(seconds)
@@ -64,7 +76,7 @@ class Schedule:
             raise self.promises.broken
 
     def settle(self):
-        """No more faults or changes. The operator only redrives and publishes what was kept."""
+        """No more faults or changes. The operator confirms deletions, redrives and republishes."""
         cloud = self.cloud
         self.chaos.calm()
         self._amazon.after_answer = None
@@ -95,6 +107,16 @@ class Schedule:
             self.promises.require(cloud.copy(*scope) == cloud.truth(*scope), CONVERGENCE, scope)
         self.run(0)
 
+    def tidy_up(self):
+        """After `settle`, the operator drops junk and holds, and subscribes every seller."""
+        services = self.cloud.services
+        self.cloud.dlq.clear()
+        for held in list(services.holds.all()):
+            services.holds.delete(held.id)
+        for lane in services.lanes.registered():
+            count_as_subscribed(services, lane)
+        self.promises.verdicts.unsubscribed.clear()
+
     def _converge(self, promise, keys):
         started, step = self.cloud.clock.now(), 5
         spared = POISONED[2] if POISONED not in self.keys else None
@@ -102,7 +124,18 @@ class Schedule:
             if self.cloud.clock.now() - started > CONVERGE_WITHIN:
                 self.promises.require(False, promise, self.promises.differences(keys, spared))
             self.run(step)
+            if step > 5 * MINUTE:
+                self._confirm_deletions()
             step = min(step * 2, 5 * MINUTE + 7)
+
+    def _confirm_deletions(self):
+        """Only when `health` asks for it, as it must where no listing is left to give proof."""
+        if any(copy.state == "missing" for copy in self.promises.copies.of.values()):
+            reasons = health.check(self.cloud.services).reasons
+            if any("confirm-deleted" in reason.command + reason.text for reason in reasons):
+                self.chaos.count("operator confirms deletions")
+                self.promises.copies.confirmed_at = self.cloud.clock.now()
+                Inbox(self.cloud.services).confirm_deleted()
 
     def _storm(self):
         rng, clock = self._rng, self.cloud.clock
@@ -111,7 +144,7 @@ class Schedule:
             skus += MORE_THAN_A_PAGE
         self.add_seller(MAIN, [US, CA] if rng.random() < 0.15 else [US], skus)
         if rng.random() < 0.2:
-            self.add_seller(OTHER, [DE], ["PLAIN"])
+            self.add_seller(OTHER, [DE], ["PLAIN"], subscribed=rng.random() < 0.7)
             if rng.random() < 0.5:
                 clock.spawn(self._revoke, rng.uniform(0, 10))
         if rng.random() < 0.1:
@@ -119,8 +152,22 @@ class Schedule:
             self._amazon.create(*POISONED)
             self._poison = self._amazon.inject(rng.choice((400, 500)), sku=POISONED[2])
         self._amazon.after_answer = self._after_answer
-        if rng.random() < 0.25:
+        if rng.random() < 0.25 and not self._long_fault:
             clock.spawn(self._begin_false_404s, rng.uniform(0, 10))
+        if rng.random() < 0.04:
+            clock.spawn(self._heat, rng.uniform(0, 6))
+        # A burst during the import or just after, and sometimes one when deletions fall due.
+        bursts = [rng.choice((0, 6))] + [10 * MINUTE + rng.uniform(0, 70)] * (rng.random() < 0.15)
+        for start in bursts:
+            self._burst(start)
+        if self._long_fault:
+            self.run(rng.choice((0, 7, 70)))
+            self._suffer(self._long_fault)
+        else:
+            self.run(bursts[-1] + rng.choice((10, 70)))
+
+    def _burst(self, start):
+        rng = self._rng
         happenings = {
             self.change: 12,
             self.finish_feed: 1,
@@ -128,16 +175,36 @@ class Schedule:
             self._unwelcome: 2,
             self._operate: 2,
         }
-        # A burst during the import or just after, and sometimes one when deletions fall due.
-        bursts = [rng.choice((0, 6))] + [10 * MINUTE + rng.uniform(0, 70)] * (rng.random() < 0.15)
-        for start in bursts:
-            for happen in rng.choices(list(happenings), happenings.values(), k=rng.randint(2, 5)):
-                clock.spawn(happen, start + rng.uniform(0, 3))
-        self.run(bursts[-1] + rng.choice((10, 70)))
+        for happen in rng.choices(list(happenings), happenings.values(), k=rng.randint(2, 5)):
+            self.cloud.clock.spawn(happen, start + rng.uniform(0, 3))
 
-    def change(self, key=None):
+    def _suffer(self, long_fault):
+        """Changes go on while it lasts. Now and then the other faults do too."""
+        rng, clock = self._rng, self.cloud.clock
+        lasts = rng.choice((0.75, 0.75, 1.5, 3, 7)) * HOUR
+        self.chaos.count(long_fault)
+        clock.spawn(self.chaos.calm, rng.choice((MINUTE, 15 * MINUTE, HOUR)))
+        if rng.random() < 0.5:
+            clock.spawn(partial(self.change, self.keys[0], only="deleted"), rng.uniform(0, 60))
+        for _ in range(rng.randint(2, 4)):
+            clock.spawn(self.change, rng.uniform(0, lasts))
+        clock.spawn(
+            partial(Inbox(self.cloud.services).refresh, seller_id=MAIN), rng.uniform(0, 600)
+        )
+        with LONG_FAULTS[long_fault](self, rng):
+            self.run(lasts)
+        self.chaos.note("the end of", long_fault)
+
+    def _heat(self):
+        """One listing changes faster than it can be read."""
+        self.chaos.count("a hot key", key := self.keys[0])
+        for _ in range(30):
+            self.change(key, only="quantity")
+            self.cloud.clock.sleep(self._rng.uniform(0.05, 0.3))
+
+    def change(self, key=None, only=None):
         rng, amazon = self._rng, self._amazon
-        lag = rng.uniform(0, LONGEST_LAG) if self.chaos.strikes("Amazon lags") else 0
+        lag = rng.uniform(0, LONGEST_LAG) if self.chaos.strikes("Amazon lags") else self.lag
         if key is None and rng.random() < 0.1:
             self.keys.append(key := (*rng.choice(self.keys)[:2], f"NEW-{len(self.keys)}"))
             listing = amazon.create(*key, lag=lag)
@@ -148,14 +215,16 @@ class Schedule:
                 "buyable": not now.buyable,
                 "discoverable": not now.discoverable,
                 "quantity": now.quantity + 1,
-                "issues": () if now.issues else [Issue()],
+                "issues": () if now.issues else [rng.choice(ISSUES)],
                 "product_type": f"TYPE_{now.version}",
                 "price": f"{now.version}.00",  # Amazon announces no price
             }
-            edit = ("deleted", False) if now.deleted else rng.choice(list(edits.items()))
-            listing = amazon.edit(*key, lag=lag, **dict([edit]))
+            name = only or rng.choice(list(edits))
+            edit = {"deleted": False} if now.deleted else {name: edits[name]}
+            listing = amazon.edit(*key, lag=lag, **edit)
         self.chaos.note("Amazon has", key, listing.version, "deleted" * listing.deleted, lag)
-        for message in amazon.notifications_for(listing):
+        subscribed = key[0] not in self.promises.verdicts.unsubscribed
+        for message in amazon.notifications_for(listing) if subscribed else ():
             if not self.chaos.strikes("notification lost"):
                 seller, marketplace, sku = key
                 text = json.dumps(message)

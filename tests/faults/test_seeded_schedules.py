@@ -2,6 +2,8 @@
 
 import pytest
 
+from spapi_inbox import health
+from spapi_inbox.clock import MINUTE
 from tests.faults.mutants import MUTANTS
 from tests.faults.run import play, play_seeds
 from tests.faults.schedule import Schedule
@@ -13,20 +15,31 @@ def test_no_schedule_breaks_a_promise_and_every_fault_fires():
     assert outcome.never_fired() == []
 
 
-@pytest.mark.parametrize(("mutate", "promise", "first"), MUTANTS.values(), ids=MUTANTS)
+def test_the_verdict_returns_to_ok_after_the_calm():
+    """So that promise 8 is not kept by a verdict that is never `ok`."""
+    verdicts = []
+    for schedule in map(Schedule, range(30)):
+        schedule.play()
+        schedule.tidy_up()
+        schedule.run(10 * MINUTE)
+        verdicts.append(health.check(schedule.cloud.services).verdict)
+    assert verdicts.count("ok") >= 24
+
+
+@pytest.mark.parametrize(("mutate", "complaint", "first"), MUTANTS.values(), ids=MUTANTS)
 def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
-    mutate, promise, first, monkeypatch
+    mutate, complaint, first, monkeypatch
 ):
     mutate(monkeypatch.setattr)
     broken = ((seed, play(Schedule(seed))) for seed in range(first, first + 1000))
-    seed = next((seed for seed, what in broken if what and what.promise == promise), None)
+    seed = next((seed for seed, what in broken if what and what.matches(*complaint)), None)
     assert seed is not None
     monkeypatch.undo()
     assert play(Schedule(seed)) is None
 
 
 def test_a_failure_names_a_seed_that_replays_it(monkeypatch):
-    mutate, promise, first = MUTANTS["no_generation_check"]
+    mutate, (promise, _), first = MUTANTS["no_generation_check"]
     mutate(monkeypatch.setattr)
     outcome = next(
         each for seed in range(first, first + 100) if (each := play_seeds([seed])).broken

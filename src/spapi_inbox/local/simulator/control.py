@@ -31,8 +31,8 @@ class Simulator(Gateway):
     documents differ only in what was edited.
 
     Further switches: `after_answer(call, response)`, `report_style`, `listings.shuffle`,
-    `quotas.enforced`, `quotas.application_rate`, `accounts.token_lifetime`,
-    `accounts.accept_any_client` and `subscriptions.numeric_versions`.
+    `listings.unreadable`, `listings.misdated`, `quotas.enforced`, `quotas.application_rate`,
+    `accounts.token_lifetime`, `accounts.accept_any_client` and `subscriptions.numeric_versions`.
     """
 
     @property
