@@ -115,6 +115,15 @@ def test_a_closed_marketplace_is_one_warning_with_its_remedy(world, cli):
     recovers(world, within=2 * MINUTE)
 
 
+def test_a_marketplace_that_reopens_is_not_ok_until_it_has_been_surveyed(world):
+    lane = world.lane()
+    world.working = False
+    world.services.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids)
+    world.run(MINUTE)
+    world.services.lanes.change(lane.id, closed_marketplace_ids=())
+    assert world.broken() == {"starting"}
+
+
 def test_one_listing_that_stays_missing_warns_after_25_minutes(world):
     ticket, now = world.work("A"), world.clock.now()
     missing = ticket.read(now, state=State.MISSING, missing_since=now)

@@ -109,8 +109,15 @@ def count_unpublished(services: Services) -> int:
 
 
 def scope_digest(lanes: Iterable[Lane]) -> int:
-    """It changes when a seller or a marketplace is added or removed."""
-    scope = sorted((lane.id, lane.first_revision, sorted(lane.marketplace_ids)) for lane in lanes)
+    """It changes when a seller or a marketplace is added or removed, and when one reopens."""
+    scope = sorted(
+        (
+            lane.id,
+            lane.first_revision,
+            sorted({*lane.marketplace_ids} - {*lane.closed_marketplace_ids}),
+        )
+        for lane in lanes
+    )
     return zlib.crc32(repr(scope).encode())
 
 
