@@ -33,17 +33,17 @@ def breaks(promise, seed, saying=""):
     return register
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=11)
+@breaks(broken.NEVER_BACKWARDS, seed=1)
 def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=119)
+@breaks(broken.NEVER_BACKWARDS, seed=11)
 def no_revision_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_MARKED_SINCE)
 
 
-@breaks(broken.NOTHING_LOST, seed=25)
+@breaks(broken.NOTHING_LOST, seed=1)
 def inbox_and_work_in_separate_writes(patch):
     together = Table.write
 
@@ -92,7 +92,7 @@ def a_search_miss_taken_for_a_deletion(patch):
 # Hot keys and doubtful answers.
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=172, saying="before its mark")
+@breaks(broken.NEVER_BACKWARDS, seed=193, saying="before its mark")
 def a_hot_key_is_clean_after_a_superseded_read(patch):
     def complete_hot(ticket, outcome):
         held = {"revision": ticket.revision}
@@ -119,7 +119,7 @@ def an_incomplete_answer_is_believed(patch):
     _never_doubt(patch, Doubt.INCOMPLETE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=260, saying="undid a recent change")
+@breaks(broken.NEVER_BACKWARDS, seed=660, saying="undid a recent change")
 def an_answer_that_undoes_a_change_is_believed(patch):
     _never_doubt(patch, Doubt.UNDOES)
 
@@ -147,7 +147,7 @@ def time_alone_deletes(patch):
     patch(MissingCheck, "allows_deletion", lambda check, now: True)
 
 
-@breaks(broken.NO_FALSE_DELETION, seed=90, saying="never deleted at Amazon")
+@breaks(broken.NO_FALSE_DELETION, seed=490, saying="never deleted at Amazon")
 def a_witness_that_gets_404_counts_as_proof(patch):
     honest = missing._ask_witnesses
 
@@ -165,7 +165,7 @@ def _without_rules(patch, *names):
     patch(rules, "RULES", [rule for rule in rules.RULES if rule.name not in names])
 
 
-@breaks(broken.OK_MEANS_OK, seed=11, saying="a dead letter")
+@breaks(broken.OK_MEANS_OK, seed=4, saying="a dead letter")
 def health_overlooks_dead_letters(patch):
     _without_rules(patch, "dead-letters")
 
@@ -175,7 +175,7 @@ def health_overlooks_an_import(patch):
     _without_rules(patch, "importing")
 
 
-@breaks(broken.OK_MEANS_OK, seed=50, saying="never subscribed")
+@breaks(broken.OK_MEANS_OK, seed=33, saying="never subscribed")
 def health_overlooks_a_seller_with_no_subscription(patch):
     _without_rules(patch, "unsubscribed")
 
@@ -185,12 +185,12 @@ def health_overlooks_a_stopped_publisher(patch):
     _without_rules(patch, "unpublished")
 
 
-@breaks(broken.OK_MEANS_OK, seed=280, saying="refuses reads")
+@breaks(broken.OK_MEANS_OK, seed=120, saying="refuses reads")
 def health_overlooks_a_closed_marketplace(patch):
     _without_rules(patch, "paused-lane")
 
 
-@breaks(broken.OK_MEANS_OK, seed=470, saying="is not read")
+@breaks(broken.OK_MEANS_OK, seed=630, saying="is not read")
 def health_overlooks_unread_work(patch):
     _without_rules(patch, "backlog", "retries")
 

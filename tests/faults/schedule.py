@@ -30,6 +30,7 @@ LONGEST_LAG = 2 * MINUTE
 FALSE_404S_FOR = 9 * MINUTE  # for longer, one SKU's can't be told from a deletion
 EDITS_DURING_READS = 4
 CONVERGE_WITHIN = DAY
+HOT_KEY_EVERY = 23  # seeds
 LONG_FAULT_EVERY = 10  # seeds. The kinds take turns, so that a short run has them all.
 
 
@@ -40,6 +41,7 @@ class Schedule:
         self.cloud = Cloud(seed, share, max_running_lanes=rng.choice((1, 5)), **SETTINGS)
         self.chaos, self.promises = self.cloud.chaos, self.cloud.promises
         self.keys = []
+        self._has_hot_key = seed % HOT_KEY_EVERY == 1
         turn, rest = divmod(seed, LONG_FAULT_EVERY)
         self._long_fault = None if rest else list(LONG_FAULTS)[turn % len(LONG_FAULTS)]
         self.lag = 0  # of every change, while a long fault lasts
@@ -154,7 +156,7 @@ class Schedule:
         self._amazon.after_answer = self._after_answer
         if rng.random() < 0.25 and not self._long_fault:
             clock.spawn(self._begin_false_404s, rng.uniform(0, 10))
-        if rng.random() < 0.04:
+        if self._has_hot_key:
             clock.spawn(self._heat, rng.uniform(0, 6))
         # A burst during the import or just after, and sometimes one when deletions fall due.
         bursts = [rng.choice((0, 6))] + [10 * MINUTE + rng.uniform(0, 70)] * (rng.random() < 0.15)
@@ -198,9 +200,9 @@ class Schedule:
     def _heat(self):
         """One listing changes faster than it can be read."""
         self.chaos.count("a hot key", key := self.keys[0])
-        for _ in range(30):
+        for _ in range(40):
             self.change(key, only="quantity")
-            self.cloud.clock.sleep(self._rng.uniform(0.05, 0.3))
+            self.cloud.clock.sleep(self._rng.uniform(0.05, 0.2))
 
     def change(self, key=None, only=None):
         rng, amazon = self._rng, self._amazon
