@@ -59,7 +59,7 @@ def confirmed(work: Work, doubt: Doubt, digest: str, now: float) -> bool:
     """Whether a single read settles a doubt. A hot key changes between any two reads."""
     if work.doubted_at is None or now < work.doubted_at + doubt.wait:
         return False
-    return digest == work.doubted_digest or work.hot
+    return digest == work.doubted_digest or (work.hot and not doubt.wait)
 
 
 def _created_at(item: Item) -> float:

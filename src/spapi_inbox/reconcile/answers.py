@@ -107,7 +107,8 @@ class Answers:
     def _doubted(self, ticket: Work, doubt: Doubt, digest: str) -> Work:
         """The copy stays. A single read follows a search at once, and else when it can confirm."""
         now = self._context.now()
-        since = ticket.doubted_at or now
+        another = doubt.wait and digest != ticket.doubted_digest  # a worse answer must itself last
+        since = now if another else ticket.doubted_at or now
         outcome = replace(ticket, doubted_at=since, doubted_digest=digest)
         if not self._single:
             return outcome.alone()
