@@ -84,7 +84,7 @@ def an_unconditional_failure_write(patch):
     patch(work.WorkStore, "complete", complete)
 
 
-@breaks(broken.NO_FALSE_DELETION, seed=26)
+@breaks(broken.NO_FALSE_DELETION, seed=57)
 def a_search_miss_taken_for_a_deletion(patch):
     patch(Answers, "search_miss", Answers.not_found)
 
@@ -258,7 +258,7 @@ def a_token_in_the_log(patch):
     patch(Login, "forget", forget)
 
 
-@breaks(broken.PUBLISHED, seed=33)
+@breaks(broken.PUBLISHED, seed=435)
 def a_refused_event_is_forgotten(patch):
     honest = stream._put
     patch(stream, "_put", lambda services, entries: honest(services, entries)[:0])
