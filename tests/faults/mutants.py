@@ -38,7 +38,7 @@ def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=11)
+@breaks(broken.NEVER_BACKWARDS, seed=77)
 def no_revision_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_MARKED_SINCE)
 

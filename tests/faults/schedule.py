@@ -34,6 +34,12 @@ HOT_KEY_EVERY = 23  # seeds
 LONG_FAULT_EVERY = 10  # seeds. The kinds take turns, so that a short run has them all.
 
 
+def seeds_like(seed):
+    """This seed, and later ones that have the same long fault if it has one."""
+    step = 1 if seed % LONG_FAULT_EVERY else LONG_FAULT_EVERY * len(LONG_FAULTS)
+    return range(seed, seed + 1000 * step, step)
+
+
 class Schedule:
     def __init__(self, seed, share=None):
         self._rng = rng = random.Random(f"schedule {seed}")

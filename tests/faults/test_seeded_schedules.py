@@ -6,7 +6,7 @@ from spapi_inbox import health
 from spapi_inbox.clock import MINUTE
 from tests.faults.mutants import MUTANTS
 from tests.faults.run import play, play_seeds
-from tests.faults.schedule import Schedule
+from tests.faults.schedule import Schedule, seeds_like
 
 
 def test_no_schedule_breaks_a_promise_and_every_fault_fires():
@@ -31,7 +31,7 @@ def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
     mutate, complaint, first, monkeypatch
 ):
     mutate(monkeypatch.setattr)
-    broken = ((seed, play(Schedule(seed))) for seed in range(first, first + 1000))
+    broken = ((seed, play(Schedule(seed))) for seed in seeds_like(first))
     seed = next((seed for seed, what in broken if what and what.matches(*complaint)), None)
     assert seed is not None
     monkeypatch.undo()
