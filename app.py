@@ -7,8 +7,8 @@ from aws_cdk import App, Stack
 
 from infra.bundle import Target
 from infra.pipeline import SpapiInbox
-from spapi_inbox.environment import Environment
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.environment import Environment
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings, load_settings
 
 

@@ -13,12 +13,12 @@ from benchmarks.baseline import read, recipe, record
 from benchmarks.conditions import AMAZON_LATENCY, AWS_LATENCY, SEED, queue_event
 from benchmarks.metering import MeteredDynamoDB, Processors, Threads, Usage
 from benchmarks.prices import Item, express_gb_seconds
-from spapi_inbox import invocation, schedule
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring import invocation, schedule
+from spapi_inbox.wiring.reconcile import reconcile
+from spapi_inbox.wiring.services import Services
 from tests.triage.queues import Queues
 from tests.world import RECONCILE_TIMEOUT, World
 

@@ -17,16 +17,16 @@ from benchmarks.baseline import recipe
 from benchmarks.baseline_stack import create_tables
 from benchmarks.conditions import BASELINE, BATCH, PRODUCT, SEED, Figures, queue_event
 from benchmarks.prices import MILLION, Item
-from spapi_inbox.amazon.listings import GET, SEARCH
-from spapi_inbox.batching import chunks
-from spapi_inbox.clock import DAY, HOUR, MINUTE, Clock
+from spapi_inbox.kinds.listings.api import GET, SEARCH
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
 from spapi_inbox.local.stack import client
 from spapi_inbox.local.toolkit import cdk_variables
 from spapi_inbox.project import ROOT
+from spapi_inbox.runtime.batching import chunks
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, Clock
+from spapi_inbox.runtime.telemetry import UNITS
 from spapi_inbox.store.table import ABSENT, Key, Table, Write
-from spapi_inbox.telemetry import UNITS
 
 SELLER, SECOND_SELLER = "A1SELLER", "A2SELLER"
 LISTINGS, DOCUMENT_BYTES = 10_000, 4_096

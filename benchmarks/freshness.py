@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.conditions import DOCUMENT_BYTES, PRODUCT, SEED, SIDES, Figures
 from benchmarks.rig import US, Rig, rig
 from spapi_inbox import Inbox
-from spapi_inbox.clock import MINUTE
+from spapi_inbox.runtime.clock import MINUTE
 
 
 class Stream(NamedTuple):

@@ -19,18 +19,22 @@ from typing import Any
 
 from benchmarks.conditions import DOCUMENT_BYTES, PRODUCT, SEED, Figures, peak_megabytes
 from benchmarks.rig import US, Rig, rig
-from spapi_inbox import health, listing
-from spapi_inbox.clock import DAY
+from spapi_inbox import health
 from spapi_inbox.console.server import create_app
-from spapi_inbox.lane import Lane
+from spapi_inbox.domain.lane import Lane
+from spapi_inbox.domain.record import State
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.kinds.listings import listing
+from spapi_inbox.kinds.listings.listing import View
+from spapi_inbox.kinds.listings.work import LISTING, ListingWork
 from spapi_inbox.local.emulator import child_variables
 from spapi_inbox.local.simulator import Issue, Simulator
 from spapi_inbox.local.stack import local_services
 from spapi_inbox.notifications.parse import Notification, parse
+from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.store.table import Write
 from spapi_inbox.store.work import WorkStore
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Kind, State, Work, WorkKey
+from spapi_inbox.wiring.services import Services
 
 SELLER = "A1SELLER"
 ROWS = 100_000
@@ -49,7 +53,7 @@ def large(rows: int = ROWS) -> Figures:
             if (status := browser.get(f"/secret/{path}").status_code) != 200:
                 raise RuntimeError(f"The console answered {status} for /{path}.")
 
-        newest = next(stack.services.inbox.index(page=1))["pk"].removeprefix("inbox#")
+        newest = next(stack.services.store.inbox.index(page=1))["pk"].removeprefix("inbox#")
         jobs = {"health.check": partial(health.check, stack.services)} | {
             f"console /{name}": partial(visit, name + query)
             for name, query in (
@@ -80,7 +84,7 @@ def _load(stack: Rig, rows: int) -> None:
 
 def _write(variables: dict[str, str], lane: Lane, numbers: range) -> None:
     services = local_services(variables)
-    services.table.write_many(_rows(services, lane, numbers))
+    services.store.table.write_many(_rows(services, lane, numbers))
 
 
 def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
@@ -95,20 +99,20 @@ def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
         faults = {"buyable": False, "issues": [Issue()]} if chance.random() < NOT_BUYABLE else {}
         current = amazon.create(SELLER, US.id, sku, size=chance.randint(*DOCUMENT_BYTES), **faults)
         item = current.document(services.settings.datasets)
-        ticket = Work(WorkKey(lane.id, Kind.LISTING, US.id, sku), 1, lane.first_revision)
+        ticket = ListingWork(WorkKey(lane.id, LISTING, US.id, sku), 1, lane.first_revision)
         read = replace(
             ticket.read(at),
             state=State.PRESENT,
-            digest=services.view.digest(item),
+            digest=View.of(services.settings).digest(item),
             notifiable_digest=listing.notifiable_digest(item),
             asin=listing.asin(item),
             severities=",".join(listing.severities(item)) or None,
         )
-        document = services.listings.put(read, item, announce=False)
+        document = services.store.records.put(read, item, announce=False)
         WorkStore(recorder).complete(ticket, read, document)
         notification = parse(json.dumps(amazon.notification(current)))
         assert isinstance(notification, Notification)
-        yield services.inbox.put(f"v1#{number:032x}", notification, SELLER, [read.key], at)
+        yield services.store.inbox.put(f"v1#{number:032x}", notification, SELLER, [read.key], at)
         yield from writes
         writes.clear()
 

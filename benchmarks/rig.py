@@ -26,13 +26,13 @@ from benchmarks.conditions import (
     Figures,
     queue_event,
 )
-from spapi_inbox.clock import MINUTE
-from spapi_inbox.lane import Lane, lane_id
+from spapi_inbox.domain.lane import Lane, lane_id
+from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.local.sandbox import TOKEN_PATH, default_settings
 from spapi_inbox.local.simulator import Simulator, serve
 from spapi_inbox.local.stack import client, local_services, local_stack, outputs
-from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.project import ROOT
+from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.store.secrets import Credentials
 
 US = find_marketplace("US")
@@ -98,8 +98,8 @@ class Rig:
         self.aws("secretsmanager").create_secret(
             Name=f"baseline/{seller}", SecretString=json.dumps(grant)
         )
-        self.services.secrets.set_refresh_token(lane_id(seller, US.region), tokens[PRODUCT])
-        return self.services.lanes.register(seller, US.region, [US.id], time.time())
+        self.services.store.secrets.set_refresh_token(lane_id(seller, US.region), tokens[PRODUCT])
+        return self.services.store.lanes.register(seller, US.region, [US.id], time.time())
 
     def send(self, side: str, message: dict[str, Any]) -> None:
         self.aws("sqs").send_message(QueueUrl=self._queues[side], MessageBody=json.dumps(message))

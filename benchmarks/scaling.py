@@ -16,12 +16,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.conditions import DOCUMENT_BYTES, Figures
-from spapi_inbox import Inbox, schedule
-from spapi_inbox.clock import MINUTE
+from spapi_inbox import Inbox
 from spapi_inbox.console.server import create_app
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.runtime.telemetry import log
 from spapi_inbox.store import turns
-from spapi_inbox.telemetry import log
+from spapi_inbox.wiring import schedule
 from tests.doctor.patient import Patient
 from tests.triage.queues import Queues
 from tests.triage.samples import order, sent
@@ -192,7 +193,7 @@ class Shop(Patient):
 
     def _finish_work(self) -> None:
         def is_finished() -> bool:
-            in_line = next(self.services.table.query(turns.PARTITION), None)
+            in_line = next(self.services.store.table.query(turns.PARTITION), None)
             return not in_line and not any(sweep.running for sweep in self._inbox.sweeps())
 
         self.run(2)

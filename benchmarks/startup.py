@@ -16,10 +16,10 @@ from zipfile import ZipFile
 from benchmarks.baseline_stack import baseline_bundle
 from benchmarks.conditions import BASELINE, PRODUCT, Figures
 from infra.bundle import Target, build_bundle
-from spapi_inbox.environment import Environment
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
 from spapi_inbox.local.simulator import Simulator
+from spapi_inbox.runtime.environment import Environment
 
 RUNS = 21
 # The product builds a client when it is first needed, which must not hide its cost.

@@ -16,11 +16,12 @@ from benchmarks.conditions import (
     queue_event,
 )
 from benchmarks.rig import US, Rig, rig
-from spapi_inbox.amazon.listings import GET, SEARCH
-from spapi_inbox.clock import MINUTE
-from spapi_inbox.sellers import registry
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.domain.work import Cause, Mark, WorkKey
+from spapi_inbox.kinds.listings.api import GET, SEARCH
+from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.store.table import Key, Table, Write
-from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 
 SELLER = "A1SELLER"
 WARM_UP = 5  # batches
@@ -33,8 +34,8 @@ def drain(listings: int) -> Figures:
         registry.pause(stack.services, lane)
         for amazon in stack.amazon.values():
             skus = amazon.seed_catalogue(SELLER, US.id, listings, size=DOCUMENT_BYTES)
-        keys = [WorkKey(lane.id, Kind.LISTING, US.id, sku) for sku in skus]
-        stack.services.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
+        keys = [WorkKey(lane.id, LISTING, US.id, sku) for sku in skus]
+        stack.services.store.work.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
         _mark_in_baseline(stack, skus)
         stack.warm(PRODUCT, reconcile=1, publish=1)
         stack.warm(BASELINE, reconcile=2)  # One minute's run can overlap the next.

@@ -7,8 +7,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
-from spapi_inbox.invocation import observed
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.invocation import observed
+from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()
 ingest = Ingest(services)

@@ -4,9 +4,9 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.invocation import observed
 from spapi_inbox.publish.stream import publish, report_lag
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.invocation import observed
+from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()
 
@@ -15,4 +15,4 @@ services = Services.in_lambda()
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
     report_lag(services, event["Records"])
     if unpublished := publish(services, event["Records"]):
-        services.unpublished.keep(unpublished)
+        services.store.unpublished.keep(unpublished)

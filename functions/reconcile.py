@@ -5,9 +5,9 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.invocation import observed
-from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.invocation import observed
+from spapi_inbox.wiring.reconcile import reconcile
+from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.cleanup import clean_up
-from spapi_inbox.invocation import observed
-from spapi_inbox.schedule import tick
-from spapi_inbox.wiring import Services
+from spapi_inbox.store.cleanup import clean_up
+from spapi_inbox.wiring.invocation import observed
+from spapi_inbox.wiring.schedule import tick
+from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()
 

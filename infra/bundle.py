@@ -13,8 +13,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from uv import find_uv_bin
 
-from spapi_inbox.errors import Problem
 from spapi_inbox.project import PACKAGE, ROOT, cached
+from spapi_inbox.runtime.errors import Problem
 
 PYTHON = "3.13"
 

@@ -8,7 +8,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from spapi_inbox.health.rules import RUNBOOK
-from spapi_inbox.telemetry import DIMENSION, NAMESPACE, Metric
+from spapi_inbox.runtime.telemetry import DIMENSION, NAMESPACE, Metric
 
 from .functions import Functions
 from .intake import Intake

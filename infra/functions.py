@@ -9,7 +9,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from spapi_inbox.environment import Environment, seller_secrets_prefix
+from spapi_inbox.runtime.environment import Environment, seller_secrets_prefix
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 from spapi_inbox.store.turns import RECONCILE_TIMEOUT
@@ -130,7 +130,7 @@ class Functions(Construct):
 
         announced = {
             "eventName": ["INSERT", "MODIFY"],
-            "dynamodb": {"NewImage": {schema.ANNOUNCE: {"S": list(schema.ANNOUNCED)}}},
+            "dynamodb": {"NewImage": {schema.ANNOUNCE: {"S": [{"exists": True}]}}},
         }
         mapping = function.add_event_source_mapping(
             "Stream",

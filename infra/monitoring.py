@@ -9,8 +9,8 @@ from constructs import Construct
 
 from spapi_inbox.health.conditions import HEARTBEAT_LIMIT
 from spapi_inbox.health.rules import DEAD_LETTERS, HEARTBEAT, WATCHED, Rule, bit
+from spapi_inbox.runtime.telemetry import Metric
 from spapi_inbox.settings import Settings
-from spapi_inbox.telemetry import Metric
 
 from .dashboard import MINUTE, Dashboard, emitted
 from .functions import Functions

@@ -5,7 +5,7 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
-from spapi_inbox.environment import Environment
+from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.settings import Settings
 
 from .bundle import Target

@@ -3,8 +3,8 @@ import os
 import pytest
 from typer.testing import CliRunner
 
+from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.cli.main import app
-from spapi_inbox.deployment import Deployment
 from tests.world import World
 
 

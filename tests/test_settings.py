@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.admin.setup.template import render_settings
+from spapi_inbox.admin.stack_name import DEFAULT_STACK
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings, load_settings
 from spapi_inbox.settings.subscriptions import SubscriptionSetting
-from spapi_inbox.setup.template import render_settings
-from spapi_inbox.stack_name import DEFAULT_STACK
 
 APP = "amzn1.sp.solution.00000000-0000-4000-8000-000000000000"
 SOURCE = f"aws.partner/sellingpartnerapi.amazon.com/111122223333/{APP}"

@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.inbox import Inbox
-    from spapi_inbox.api.records import Listing, Seller, SweepStatus
-    from spapi_inbox.api.selection import Page
+    from spapi_inbox.admin.listings.selection import Page
+    from spapi_inbox.admin.python_api import Inbox
+    from spapi_inbox.admin.records import Listing, Seller, SweepStatus
 else:
 
     def __getattr__(name):
         """The API brings in boto3 and pydantic, which `--help` and `explain` can't wait for."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("spapi_inbox.api.inbox"), name)
+        return getattr(import_module("spapi_inbox.admin.python_api"), name)
 
 
 __all__ = ["Inbox", "Listing", "Page", "Problem", "Seller", "SweepStatus"]

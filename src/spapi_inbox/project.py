@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 PACKAGE = Path(__file__).resolve().parent
 

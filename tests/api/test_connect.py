@@ -4,7 +4,7 @@ import boto3
 import pytest
 
 from spapi_inbox import Inbox, Problem
-from spapi_inbox.deployment import Deployment, operator_clients
+from spapi_inbox.admin.deployment import Deployment, operator_clients
 
 PROFILES = "[default]\nregion = ca-central-1\n[profile prod]\nregion = sa-east-1\n[profile bare]\n"
 
@@ -16,7 +16,7 @@ def test_connect_finds_the_stack_as_the_commands_do(tmp_path, monkeypatch):
         asked.append(stack)
         return Deployment(stack, {}, None)
 
-    monkeypatch.setattr("spapi_inbox.api.inbox.find_deployment", find)
+    monkeypatch.setattr("spapi_inbox.admin.python_api.find_deployment", find)
     monkeypatch.chdir(tmp_path)
     Inbox.connect()
     for name in ("spapi-inbox", "other"):

@@ -19,7 +19,7 @@ LOOKALIKE = f"{SELLER}2"
 
 def subscribe(world, seller):
     id = world.amazon.subscribe(seller, STATUS, region="na")
-    world.services.subscriptions.put(Subscription(id, f"{seller}/na", STATUS, "2021-01-01"))
+    world.services.store.subscriptions.put(Subscription(id, f"{seller}/na", STATUS, "2021-01-01"))
 
 
 def furnish(world, seller):
@@ -85,7 +85,7 @@ def test_only_the_stubs_are_left_and_other_sellers_are_untouched(world, inbox):
         return {k: v for k, v in found.items() if kinds([k]) - {"aws", "surveys"}}
 
     def unpublished():
-        store = world.services.unpublished
+        store = world.services.store.unpublished
         return [record for name in store.names() for record in store.records(name)]
 
     for seller in (LOOKALIKE, OTHER):
@@ -160,7 +160,7 @@ def test_erasure_stops_if_the_seller_is_added_again_meanwhile(world, inbox):
     world.clock.spawn(world.add_seller, after=2)
     with pytest.raises(Problem, match="added again"):
         inbox.remove_seller(SELLER)
-    assert world.services.secrets.refresh_token(f"{SELLER}/na")
+    assert world.services.store.secrets.refresh_token(f"{SELLER}/na")
 
 
 @pytest.mark.parametrize("seller_id", ["", "A1", "A1NOBODY"])

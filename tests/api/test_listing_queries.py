@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 
 from spapi_inbox import Inbox, Problem
-from spapi_inbox.api import selection
-from spapi_inbox.api.export import csv_lines, jsonl_lines
-from spapi_inbox.clock import DAY
+from spapi_inbox.admin.listings import selection
+from spapi_inbox.admin.listings.export import csv_lines, jsonl_lines
+from spapi_inbox.runtime.clock import DAY
 from tests.api.shop import CA, OTHER, US, imported, stock
 from tests.world import SELLER, World
 
@@ -124,7 +124,7 @@ def test_a_lagging_index_shows_nothing_that_no_longer_matches(world):
     stock(world)
     inbox = Inbox(world.services)
     stale = [world.key("SHARED"), world.key("GONE"), world.key("OFF")]
-    world.services.listings.group = lambda lane, *_: iter(
+    world.services.store.listings.group = lambda lane, *_: iter(
         sorted(k for k in stale if k.lane == lane)
     )
     assert skus(inbox.listings(not_buyable=True)) == ["OFF"]

@@ -77,10 +77,10 @@ def test_a_marketplace_that_amazon_refuses_leaves_no_work_in_trouble(world, inbo
 
 
 def test_an_object_that_another_marketplace_shares_is_kept(world, inbox):
-    lane, results = f"{SELLER}/na", world.services.results
+    lane, results = f"{SELLER}/na", world.services.store.results
     write = results.put(lane, "report", US, [NOISE], world.clock.now())
-    world.services.table.write(write)
-    world.services.table.write(Write(Key(write.key.pk, f"report#{CA}"), write.row))
+    world.services.store.table.write(write)
+    world.services.store.table.write(Write(Key(write.key.pk, f"report#{CA}"), write.row))
     inbox.remove_seller(SELLER, "CA")
     assert [results.get(lane, "report", id) for id in (US, CA)] == [[NOISE], None]
 
@@ -88,7 +88,7 @@ def test_an_object_that_another_marketplace_shares_is_kept(world, inbox):
 def test_only_its_unpublished_events_are_erased(world, inbox):
     world.notify(*(world.amazon.edit(SELLER, each, "A", quantity=9) for each in ("US", "CA")))
     world.run(30)
-    unpublished = world.services.unpublished
+    unpublished = world.services.store.unpublished
     unpublished.keep(list(world.aws.dynamodb.stream))
     inbox.remove_seller(SELLER, "CA")
     left = str([unpublished.records(name) for name in unpublished.names()])
@@ -108,7 +108,7 @@ def test_an_interrupted_removal_is_finished_by_repeating_it(world, inbox, monkey
         raise aws_error("InternalServerError")
 
     with monkeypatch.context() as patch:
-        patch.setattr(world.services.table, "write_many", refuse)
+        patch.setattr(world.services.store.table, "write_many", refuse)
         with pytest.raises(ClientError):
             inbox.remove_seller(SELLER, "CA")
     world.add_seller(SELLER, ["US"])
@@ -131,10 +131,10 @@ def test_the_last_marketplace_takes_its_lane_and_no_other(world, inbox):
     assert [seller.region for seller in inbox.sellers()] == ["na"]
     assert stored(world, DE) == (set(), set())
     assert [name[-2:] for name in world.aws.secretsmanager.deleted] == ["eu"]
-    assert len(world.services.subscriptions.of_lane(f"{SELLER}/na")) == 1
+    assert len(world.services.store.subscriptions.of_lane(f"{SELLER}/na")) == 1
     assert world.copy() == world.truth() != {}
     assert inbox.remove_seller(SELLER, "US,CA") == []
-    assert inbox.sellers() == world.services.subscriptions.of_lane(f"{SELLER}/na") == []
+    assert inbox.sellers() == world.services.store.subscriptions.of_lane(f"{SELLER}/na") == []
 
 
 def test_an_empty_or_unregistered_value_erases_nothing(world, inbox, cli):

@@ -24,7 +24,7 @@ def test_credentials_are_taken_as_people_give_them(world, cli, options, template
     result = cli("credentials", "set", *(o.replace("ID", id) for o in options), input=text)
     assert result.exit_code == 0
     assert "sellers add" in result.stderr
-    assert world.services.secrets.credentials() == Credentials(id, secret)
+    assert world.services.store.secrets.credentials() == Credentials(id, secret)
     assert secret not in result.output
 
 
@@ -40,12 +40,12 @@ def test_credentials_are_taken_as_people_give_them(world, cli, options, template
     ],
 )
 def test_wrong_credentials_replace_nothing_and_are_not_echoed(world, cli, text, cause):
-    before = world.services.secrets.credentials()
+    before = world.services.store.secrets.credentials()
     result = cli("credentials", "set", input=text)
     assert result.exit_code == 1
     assert cause in result.stderr
     assert "canary" not in result.output
-    assert world.services.secrets.credentials() == before
+    assert world.services.store.secrets.credentials() == before
 
 
 def test_credentials_are_stored_with_a_warning_when_amazon_does_not_answer(world, cli):
@@ -54,17 +54,19 @@ def test_credentials_are_stored_with_a_warning_when_amazon_does_not_answer(world
     assert result.exit_code == 0
     assert "not checked" in result.stderr
     assert json.loads(result.stdout)["checked"] is False
-    assert world.services.secrets.credentials() == Credentials("id", "secret")
+    assert world.services.store.secrets.credentials() == Credentials("id", "secret")
 
 
 def test_new_credentials_end_the_expiry_notice_and_wake_faulted_lanes(world, cli):
     world.add_seller(sweeps=False)
     services = world.services
-    services.table.write(services.notices.put(Notice(SECRET, "soon", world.clock.now())))
+    services.store.table.write(
+        services.store.notices.put(Notice(SECRET, "soon", world.clock.now()))
+    )
     secret = world.amazon.rotate_secret()
     world.notify(world.amazon.create(SELLER, "US", "A"))
     world.run_until(lambda: world.lane().resume_at > world.clock.now() + 60, 3600, step=10)
     cli("credentials", "set", input=f"{world.amazon.client_id}\n{secret}\n")
     world.run(5)
     assert world.copy() == world.truth()
-    assert services.notices.latest() == {}
+    assert services.store.notices.latest() == {}

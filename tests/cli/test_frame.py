@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from spapi_inbox.cli import output
 from spapi_inbox.cli.main import app
 from spapi_inbox.cli.options import global_options
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 
 @pytest.fixture

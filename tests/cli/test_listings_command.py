@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.runtime.clock import HOUR, MINUTE
 from tests.api.shop import ODD_SKUS, OTHER, US, imported, json_rows, stock
 from tests.world import SELLER, World
 from tests.world.dynamodb import aws_error

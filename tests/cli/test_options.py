@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from spapi_inbox import Inbox
+from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.cli.main import app
-from spapi_inbox.deployment import Deployment
 from tests.api.shop import OTHER, imported, json_rows, stock
 from tests.manual.command_table import commands
 from tests.world import SELLER

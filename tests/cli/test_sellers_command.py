@@ -40,7 +40,7 @@ def test_a_refused_add_stores_nothing(world, cli, marketplaces, text, cause):
     assert result.exit_code == 1
     assert cause in result.stderr
     assert "canary" not in result.output
-    assert world.services.lanes.all() == []
+    assert world.services.store.lanes.all() == []
     assert list(world.aws.secretsmanager.values) == ["application"]
 
 
@@ -57,7 +57,7 @@ def test_list_shows_a_fault_with_its_fix(world, cli):
 
 def test_list_shows_closed_marketplaces(world, cli):
     (lane,) = world.add_seller(SELLER, ["US", "CA"], sweeps=False)
-    world.services.lanes.change(lane.id, closed_marketplace_ids=(CA,))
+    world.services.store.lanes.change(lane.id, closed_marketplace_ids=(CA,))
     assert cli("sellers", "list").stdout.split()[-2:] == ["active", "CA"]
     world.add_seller(SELLER, ["CA"], sweeps=False)
     assert json_rows(cli("sellers", "list", "--json"))[0]["closed_marketplaces"] == []
@@ -97,10 +97,10 @@ def test_remove_counts_first_and_erases_only_with_yes(world, cli):
 def test_remove_erases_despite_a_failed_unsubscribe_and_exits_with_1(world, cli):
     imported(world, 3)
     id = world.amazon.subscribe(SELLER, "ORDER_CHANGE", region="na")
-    world.services.subscriptions.put(Subscription(id, world.lane().id, "ORDER_CHANGE", "1.0"))
+    world.services.store.subscriptions.put(Subscription(id, world.lane().id, "ORDER_CHANGE", "1.0"))
     world.amazon.rotate_secret()
     result = cli("sellers", "remove", SELLER, "--yes")
     assert result.exit_code == 1
     assert f"sellers remove {SELLER}" in result.stderr
     assert world.copy() == {}
-    assert world.services.subscriptions.find(id)
+    assert world.services.store.subscriptions.find(id)

@@ -2,9 +2,9 @@
 
 import random
 
-from spapi_inbox import schedule
-from spapi_inbox.clock import MINUTE, iso
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.runtime.clock import MINUTE, iso
+from spapi_inbox.wiring import schedule
 from tests.health.watched import count_as_subscribed
 from tests.triage.samples import new_secret, order, sent
 from tests.world import SELLER
@@ -43,4 +43,4 @@ def fail(world, sku, error):
     work = ticket = world.work(sku)
     while not work.failed:
         work = work.fail(max(work.retry_at, world.clock.now()), error)
-    assert world.services.work.complete(ticket, work)
+    assert world.services.store.work.complete(ticket, work)

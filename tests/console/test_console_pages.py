@@ -3,12 +3,12 @@ import re
 
 from botocore.exceptions import NoCredentialsError
 
-from spapi_inbox.clock import MINUTE
 from spapi_inbox.console import chart
 from spapi_inbox.console.pages import VIEWS
 from spapi_inbox.health import Point
+from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.store.table import shard
-from spapi_inbox.store.work import LISTING_SHARDS
+from spapi_inbox.store.work_rows import SHARDS
 from tests.console import scenes
 from tests.triage.samples import order, sent
 from tests.world import SELLER
@@ -29,7 +29,7 @@ def fill(world, count):
             if pk.startswith(("work#", "listing#")):
                 sku = f"COPY-{number}"
                 key = (
-                    f"{pk.rpartition('#')[0]}#{shard(sku, LISTING_SHARDS)}",
+                    f"{pk.rpartition('#')[0]}#{shard(sku, SHARDS)}",
                     sk.replace("SKU-1", sku),
                 )
             elif pk.startswith(("inbox#", "hold#")):
@@ -97,7 +97,7 @@ def test_a_chart_is_to_scale_and_leaves_a_gap_where_the_heartbeat_stopped():
 def test_the_overview_shows_sellers_that_are_not_fully_read(world, client):
     (lane,) = world.add_seller(SELLER, ["US", "CA"])
     assert "not fully read" not in client.get("/secret/").text
-    world.services.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids[1:])
+    world.services.store.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids[1:])
     assert "<td>CA</td>" in client.get("/secret/").text
     world.amazon.revoke(SELLER)
     world.run(30)

@@ -121,7 +121,7 @@ def test_people_are_told_the_hop_and_the_fix(patient):
     result = patient.cli("doctor", "--no-probe")
     assert "Fix: Run `aws events enable-rule --name forward" in result.stdout
     assert result.stderr == "Broken: rule.\n"
-    assert list(patient.services.inbox.index()) == []
+    assert list(patient.services.store.inbox.index()) == []
 
 
 def test_a_hop_that_may_not_be_looked_at_is_unknown_not_passed(patient):
@@ -163,9 +163,9 @@ def test_the_probe_publishes_nothing_and_leaves_no_listing_or_hold(patient):
     patient.events()
     assert len(patient.aws.events.entries) == published
     assert patient.copy() == {}
-    assert list(patient.services.holds.all()) == []
+    assert list(patient.services.store.holds.all()) == []
     assert patient.work("spapi-inbox-probe").due is None
-    assert patient.services.counts.since(0) == []  # or it would hide Amazon's silence
+    assert patient.services.store.counts.since(0) == []  # or it would hide Amazon's silence
 
 
 def test_with_no_seller_the_probe_still_proves_ingest(unregistered):
@@ -173,5 +173,5 @@ def test_with_no_seller_the_probe_still_proves_ingest(unregistered):
     assert exit_code == 0
     assert "ingest" in hops["ok"]
     assert {"seller tokens", "subscriptions", "reconciler"} <= hops["unknown"].keys()
-    assert list(unregistered.services.holds.all()) == []
+    assert list(unregistered.services.store.holds.all()) == []
     assert unregistered.events("Notification Received") == []

@@ -13,12 +13,13 @@ from string import Template
 from typer.testing import CliRunner
 
 from spapi_inbox.cli.main import app
-from spapi_inbox.lane import lane_id
+from spapi_inbox.domain.lane import lane_id
+from spapi_inbox.domain.marketplaces import find_marketplace
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.local.observer import Observer, wait_for
 from spapi_inbox.local.toolkit import cdk_variables
-from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.project import ROOT
-from spapi_inbox.work import Kind, WorkKey
 from tests.e2e import tap
 from tests.e2e.permissions import Account, grants
 
@@ -83,9 +84,9 @@ class Deployed(Observer):
     def add_lane(self, seller, marketplaces=("US",)):
         """A seller with no sweeps, so that only notifications cause reads."""
         token = self.amazon.add_seller(seller, marketplaces)
-        self.services.secrets.set_refresh_token(lane_id(seller, "na"), token)
+        self.services.store.secrets.set_refresh_token(lane_id(seller, "na"), token)
         ids = [find_marketplace(name).id for name in marketplaces]
-        return self.services.lanes.register(seller, "na", ids, self.services.clock.now())
+        return self.services.store.lanes.register(seller, "na", ids, self.services.clock.now())
 
     def clean(self, sku, seller):
         """Wait until a listing is stored and clean."""
@@ -97,7 +98,7 @@ class Deployed(Observer):
         return wait_for(f"a read of {sku}", look)
 
     def work(self, key):
-        return self.services.work.tickets([key]).get(key)
+        return self.services.store.work.tickets([key]).get(key)
 
     def invoke(self, function, event):
         reply = self.aws("lambda").invoke(
@@ -168,4 +169,4 @@ class Deployed(Observer):
 
 
 def listing_key(lane, sku, marketplace="US"):
-    return WorkKey(lane.id, Kind.LISTING, find_marketplace(marketplace).id, sku)
+    return WorkKey(lane.id, LISTING, find_marketplace(marketplace).id, sku)

@@ -17,11 +17,11 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spapi_inbox.batching import chunks
 from spapi_inbox.local.observer import Observer, notification_id, wait_for
 from spapi_inbox.local.sandbox import default_settings, simulated_stack
 from spapi_inbox.local.signals import interruptible
 from spapi_inbox.local.simulator import Issue, Simulator
+from spapi_inbox.runtime.batching import chunks
 
 DUPLICATES, JUNK = 0.2, 0.001  # shares of the deliveries
 LONGEST_BURST = 200  # notifications in a row for one seller, as after a feed
@@ -80,7 +80,7 @@ class Soak:
         ids = [notification_id(json.loads(body)) for body in self.sent]
         rows = Counter(
             entry["pk"].removeprefix("inbox#")
-            for entry in services.inbox.index(page=20_000)
+            for entry in services.store.inbox.index(page=20_000)
             if entry.get("seller_id") in self.sellers
         )
         listings = [one for s in self.sellers for one in stack.inbox.listings(seller_id=s)]

@@ -7,7 +7,7 @@ import pytest
 from spapi_inbox.local.observer import notification_id, wait_for
 from spapi_inbox.local.simulator import version_of
 from spapi_inbox.store.table import Write
-from spapi_inbox.store.work import row_key
+from spapi_inbox.store.work_rows import row_key
 from tests.e2e import tap
 from tests.e2e.deployed import listing_key
 
@@ -42,12 +42,12 @@ def test_the_reference_trace(stack):
 
     def state():
         """Generation, applied generation, dirty, and which version of Amazon's is stored."""
-        work, document = stack.work(key), stack.services.listings.documents([key]).get(key)
+        work, document = stack.work(key), stack.services.store.records.get([key]).get(key)
         stored = version_of(document.item) if document else None
         return work.generation, work.applied_generation, work.dirty, stored
 
     def inbox_rows():
-        return len(stack.services.inbox.find(notification_id(message)))
+        return len(stack.services.store.inbox.find(notification_id(message)))
 
     # The process dies right after the commit, before acknowledging.
     (stack.folder / tap.KILL_AFTER_COMMIT).touch()
@@ -100,7 +100,7 @@ def test_a_failed_transaction_leaves_neither_inbox_row_nor_work(stack):
     message = stack.amazon.notification(listings[0], channel="sqs")
     del message["Payload"]["MarketplaceId"]  # so it marks both
     keys = [listing_key(lane, sku, country) for country in ("US", "CA")]
-    table, id = stack.services.table, notification_id(message)
+    table, id = stack.services.store.table, notification_id(message)
     # DynamoDB cannot add to this generation, so it refuses one of the three writes.
     spoilt = row_key(keys[0])
     table.write(Write(spoilt, {"generation": "text", "revision": 0}))
@@ -109,8 +109,8 @@ def test_a_failed_transaction_leaves_neither_inbox_row_nor_work(stack):
         assert reply == {"batchItemFailures": [{"itemIdentifier": "first"}]}
         [line] = stack.logged("Ingest", notification_id=id)
         assert "TransactWriteItems" in line["exception"]
-        assert (stack.services.inbox.find(id), stack.work(keys[1])) == ([], None)
+        assert (stack.services.store.inbox.find(id), stack.work(keys[1])) == ([], None)
         table.write(Write(spoilt))
 
-    wait_for("the second delivery", lambda: stack.services.inbox.find(id))
+    wait_for("the second delivery", lambda: stack.services.store.inbox.find(id))
     assert [stack.work(key).generation for key in keys] == [1, 1]

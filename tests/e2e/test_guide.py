@@ -25,7 +25,9 @@ def test_the_guide_leads_from_nothing_to_a_stored_listing(stack):
 def test_a_second_reconcile_changes_nothing(stack):
     def state():
         lane = f"{SELLER}/na"
-        return list(map(stack.amazon.count, CHANGES)), stack.services.subscriptions.of_lane(lane)
+        return list(map(stack.amazon.count, CHANGES)), stack.services.store.subscriptions.of_lane(
+            lane
+        )
 
     before = state()
     stack.cli("subscriptions", "reconcile", "--seller", SELLER, "--yes")

@@ -22,7 +22,9 @@ def test_amazons_example_becomes_a_stored_listing_by_a_batched_read_with_no_sche
     seller, sku = example["Payload"]["SellerId"], example["Payload"]["Sku"]
     id = example["NotificationMetadata"]["SubscriptionId"]
     lane = stack.add_lane(seller)
-    stack.services.subscriptions.put(Subscription(id, lane.id, example["NotificationType"], "1.0"))
+    stack.services.store.subscriptions.put(
+        Subscription(id, lane.id, example["NotificationType"], "1.0")
+    )
     stack.amazon.seed_catalogue(seller, "US", [sku])
 
     stack.send([example])

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from spapi_inbox import cleanup
 from spapi_inbox.local.observer import notification_id, wait_for
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.store import cleanup
 from spapi_inbox.store.bodies import MAX_INLINE_BYTES
 from spapi_inbox.store.table import Key, Write, encode
 from tests.e2e.deployed import FUNCTIONS, OPERATOR
@@ -46,7 +46,7 @@ def store_oversized_bodies(stack):
         stack.send([message])
 
     send(listing)
-    wait_for("the hold", lambda: list(stack.services.holds.all(SELLER)))
+    wait_for("the hold", lambda: list(stack.services.store.holds.all(SELLER)))
     stack.cli("sellers", "add", SELLER, "--marketplaces", "US", input=token)
     stack.cli("holds", "release", "--seller", SELLER, "--yes")
     stored = stack.clean("HUGE", SELLER)
@@ -61,7 +61,7 @@ def start_lanes_that_wait(stack):
     turns, lane = stack.services.turns, stack.add_lane("A1WAITING").id
 
     def line_is_empty():
-        return not list(stack.services.table.query("turns"))
+        return not list(stack.services.store.table.query("turns"))
 
     wait_for("idle lanes", line_is_empty)
     turns.join(lane, urgent=True)
@@ -79,15 +79,15 @@ def start_lanes_that_wait(stack):
 def publish_again(stack):
     """Publish keeps a record that it can't read. The operator drops it, and resends a good one."""
     stack.invoke("Publish", {"Records": [{"dynamodb": {"NewImage": {"announce": {"S": "feed"}}}}]})
-    stack.cli("dlq", "drop", "--source", "unpublished", *stack.services.unpublished.names())
+    stack.cli("dlq", "drop", "--source", "unpublished", *stack.services.store.unpublished.names())
 
     note = stack.amazon.message("ORDER_CHANGE", {"SellerId": SELLER, "Padding": OVERSIZED}, SELLER)
     stack.send([note])
     partition = f"inbox#{notification_id(note)}"
-    [row] = wait_for("the note", lambda: list(stack.services.table.query(partition)))
-    stack.services.unpublished.keep([{"dynamodb": {"NewImage": encode(row)}}])
+    [row] = wait_for("the note", lambda: list(stack.services.store.table.query(partition)))
+    stack.services.store.unpublished.keep([{"dynamodb": {"NewImage": encode(row)}}])
     stack.cli("dlq", "redrive", "--source", "unpublished", "--yes")
-    assert not list(stack.services.unpublished.names())
+    assert not list(stack.services.store.unpublished.names())
 
 
 def redrive_dead_letters(stack):
@@ -103,8 +103,8 @@ def redrive_dead_letters(stack):
 
 def delete_an_unused_body(stack):
     """The schedule finds an object that has been unused for longer than the grace period."""
-    table, lane = stack.services.table, f"{SELLER}/na"
-    name = stack.services.bodies.pack(OVERSIZED, f"sellers/{lane}/results/")["body_object"]
+    table, lane = stack.services.store.table, f"{SELLER}/na"
+    name = stack.services.store.bodies.pack(OVERSIZED, f"sellers/{lane}/results/")["body_object"]
     candidate = Key(f"results#{lane}", cleanup.CANDIDATE + name)
     table.write(Write(candidate, {"since": 0}), Write(cleanup.PROGRESS_KEY))
 
@@ -116,7 +116,7 @@ def delete_an_unused_body(stack):
 
 
 def remove_a_seller_and_add_it_again(stack):
-    token = stack.services.secrets.refresh_token(f"{SELLER}/na")
+    token = stack.services.store.secrets.refresh_token(f"{SELLER}/na")
     stack.cli("sellers", "remove", SELLER, "--yes")
     stack.cli("sellers", "add", SELLER, "--marketplaces", "US", input=token)
 

@@ -11,14 +11,14 @@ from itertools import count
 from botocore.exceptions import BotoCoreError, ClientError
 from greenlet import getcurrent
 
-from spapi_inbox import schedule
-from spapi_inbox.clock import MINUTE, Clock
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.reconcile.worker import reconcile
+from spapi_inbox.runtime.clock import MINUTE, Clock
 from spapi_inbox.store.turns import RECONCILE_TIMEOUT
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring.reconcile import reconcile
+from spapi_inbox.wiring.services import Services
 from tests.faults.chaos import Chaos, Killed
 from tests.faults.promises import Promises
 from tests.world import World
@@ -279,7 +279,7 @@ class Cloud(World):
 
         def handler(process):
             if unpublished := publish(process.services, batch):
-                process.services.unpublished.keep(unpublished)
+                process.services.store.unpublished.keep(unpublished)
 
         while not self.publisher_stopped and (batch := stream[:100]):
             if self.invoke("publish", handler) or self.chaos.strikes("stream redelivers"):
@@ -287,7 +287,7 @@ class Cloud(World):
                 if failures <= STREAM_RETRIES:
                     self.clock.sleep(failures)
                     continue
-                self.services.unpublished.keep(batch)  # Lambda's failure destination
+                self.services.store.unpublished.keep(batch)  # Lambda's failure destination
             del stream[: len(batch)]
             self.records_published += len(batch)
             failures = 0

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from spapi_inbox.clock import HOUR
+from spapi_inbox.runtime.clock import HOUR
 
 LONG_FAULTS = {}
 

@@ -2,18 +2,18 @@
 
 from botocore.exceptions import ClientError
 
-from spapi_inbox import doubt
 from spapi_inbox.amazon.login import Login
-from spapi_inbox.deletion import MissingCheck
-from spapi_inbox.doubt import Doubt
 from spapi_inbox.health import rules
-from spapi_inbox.publish import changes, stream
-from spapi_inbox.reconcile import answers, missing, sweeps
-from spapi_inbox.reconcile.answers import Answers
+from spapi_inbox.kinds.listings import answers, changes, doubt, missing
+from spapi_inbox.kinds.listings.answers import Answers
+from spapi_inbox.kinds.listings.deletion import MissingCheck
+from spapi_inbox.kinds.listings.doubt import Doubt
+from spapi_inbox.kinds.listings.sweeps import steps as sweeps
+from spapi_inbox.publish import stream
+from spapi_inbox.runtime.telemetry import log
 from spapi_inbox.store import inbox, work
 from spapi_inbox.store.table import Table, Write
 from spapi_inbox.store.turns import Turns
-from spapi_inbox.telemetry import log
 from tests.faults import broken
 from tests.world.dynamodb import aws_error
 

@@ -6,10 +6,10 @@ from functools import partial
 from unittest.mock import patch
 
 from spapi_inbox import Inbox, health
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.publish.stream import publish
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from spapi_inbox.store import bodies
 from tests.faults.broken import CONVERGENCE, ISOLATION, NOTHING_LOST
 from tests.faults.chaos import COMMANDS
@@ -106,7 +106,7 @@ class Schedule:
             self._converge(CONVERGENCE, self.keys)
         junk_only = all(self.promises.is_junk(message.body) for message in cloud.dlq)
         self.promises.require(junk_only, NOTHING_LOST, "a redriven message came back")
-        kept = cloud.services.unpublished
+        kept = cloud.services.store.unpublished
         for name in list(kept.names()):
             self.promises.no_secret("the bucket", cloud.aws.s3.objects[name].decode())
             assert publish(cloud.services, kept.records(name)) == []
@@ -119,9 +119,9 @@ class Schedule:
         """After `settle`, the operator drops junk and holds, and subscribes every seller."""
         services = self.cloud.services
         self.cloud.dlq.clear()
-        for held in list(services.holds.all()):
-            services.holds.delete(held.id)
-        for lane in services.lanes.registered():
+        for held in list(services.store.holds.all()):
+            services.store.holds.delete(held.id)
+        for lane in services.store.lanes.registered():
             count_as_subscribed(services, lane)
         self.promises.verdicts.unsubscribed.clear()
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.faults.schedule import MAIN, SKUS, US, Schedule
 
 

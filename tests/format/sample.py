@@ -8,12 +8,14 @@ import json
 from pathlib import Path
 from unittest.mock import patch
 
-from spapi_inbox import Inbox, schedule
-from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox import Inbox
+from spapi_inbox.domain.work import Cause, Mark, WorkKey
+from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.runtime.clock import HOUR, MINUTE
 from spapi_inbox.store import bodies, schema
 from spapi_inbox.store.table import decode, encode
-from spapi_inbox.work import Cause, Kind, Mark, WorkKey
+from spapi_inbox.wiring import schedule
 from tests.health.watched import Depths
 from tests.world import SELLER, World
 
@@ -108,10 +110,12 @@ def live_through_events(world):
     world.run_until(lambda: inbox.sweeps(SELLER)[0].phase == "comparing", within=10, step=0.01)
     messages.append(amazon.notification(amazon.edit(SELLER, "US", "DIRTY", quantity=3)))
     world.deliver(messages[-1])
-    services.subscriptions.put_destination("na", "queue", "destination-1")
-    services.table.write(services.subscriptions.put_drift(lane.id, ["ORDER_CHANGE (missing)"]))
-    services.mark(lane, [Mark(WorkKey(lane.id, Kind.AUDIT), Cause.OPERATOR)])
-    services.last_read.note(world.clock.now())
+    services.store.subscriptions.put_destination("na", "queue", "destination-1")
+    services.store.table.write(
+        services.store.subscriptions.put_drift(lane.id, ["ORDER_CHANGE (missing)"])
+    )
+    services.store.work.mark(lane, [Mark(WorkKey(lane.id, AUDIT), Cause.OPERATOR)])
+    services.store.last_read.note(world.clock.now())
     schedule.tick(services)
     return messages
 

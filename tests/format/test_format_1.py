@@ -5,12 +5,13 @@ import json
 import pytest
 
 from spapi_inbox import Inbox, health
-from spapi_inbox.clock import HOUR
+from spapi_inbox.admin.triage import holds
+from spapi_inbox.kinds.listings.listing import View
+from spapi_inbox.kinds.listings.work import MISSING
 from spapi_inbox.publish.stream import publish
+from spapi_inbox.runtime.clock import HOUR
 from spapi_inbox.store.status import Surveys
-from spapi_inbox.store.work import FAILED, RETRYING, work_key
-from spapi_inbox.triage import holds
-from spapi_inbox.work import Kind
+from spapi_inbox.store.work_rows import FAILED, RETRYING
 from tests.format.sample import ODD_SKU, SKUS, restore
 from tests.world import SELLER
 
@@ -50,28 +51,34 @@ def test_sellers_listings_and_their_history_are_read(world):
 
 def test_a_stored_document_still_has_its_digest_so_an_upgrade_announces_nothing(world):
     for sku in SKUS:
-        digest = world.services.view.digest(world.document(sku).item)
+        digest = View.of(world.services.settings).digest(world.document(sku).item)
         assert digest == world.document(sku).digest == world.work(sku).digest
 
 
 def test_work_and_its_results_are_read(world):
     services = world.services
     rows = [row for (pk, _), row in world.aws.dynamodb.rows.items() if pk.startswith("work#")]
-    works = services.work.tickets(map(work_key, rows))
-    assert (len(works), {key.kind for key in works}) == (len(rows), set(Kind) - {Kind.MISSING})
+    works = services.store.work.tickets(map(services.store.types.key, rows))
+    assert (len(works), {key.type for key in works}) == (
+        len(rows),
+        set(services.store.types.by_name) - {MISSING},
+    )
     for name, sku in ((FAILED, "FAILED"), (RETRYING, "RETRYING")):
-        assert [work.key.name for work in services.work.in_trouble(name)] == [sku]
+        assert [work.key.name for work in services.store.work.in_trouble(name)] == [sku]
     assert [sweep.phase for sweep in Inbox(services).sweeps(SELLER)] == ["comparing", "idle"]
-    assert services.results.get(LANE, "feed", "50001")["skus"] == ["UNBUYABLE"]
-    assert "PLAIN" in services.results.get(LANE, "report", US)
-    assert services.results.get(LANE, "sweep", US)["first_import"] is False
+    assert services.store.results.get(LANE, "feed", "50001")["skus"] == ["UNBUYABLE"]
+    assert "PLAIN" in services.store.results.get(LANE, "report", US)
+    assert services.store.results.get(LANE, "sweep", US)["first_import"] is False
 
 
 def test_each_message_is_in_the_inbox_or_held_and_a_redelivery_adds_nothing(saved):
     world, messages = saved
     services, rows = world.services, world.aws.dynamodb.rows
-    entries = [services.inbox.entry(row) for row in services.table.follow(services.inbox.index())]
-    held = list(services.holds.all())
+    entries = [
+        services.store.inbox.entry(row)
+        for row in services.store.table.follow(services.store.inbox.index())
+    ]
+    held = list(services.store.holds.all())
     assert [each.hold.cause for each in held] == ["unregistered-seller", "removed-seller"]
     assert len(entries) + len(held) == len(messages)
     for each in (*entries, *held):
@@ -84,27 +91,29 @@ def test_each_message_is_in_the_inbox_or_held_and_a_redelivery_adds_nothing(save
 
 def test_subscriptions_and_health_are_read(world):
     services = world.services
-    types = [each.type for each in services.subscriptions.of_lane(LANE)]
+    types = [each.type for each in services.store.subscriptions.of_lane(LANE)]
     assert types == ["ACCOUNT_STATUS_CHANGED", "ITEM_PRODUCT_TYPE_CHANGE"]
-    assert services.subscriptions.destinations("na") == {"queue": "destination-1"}
-    assert services.subscriptions.drift() == {LANE: ["ORDER_CHANGE (missing)"]}
-    assert services.notices.latest()[LANE].value == "AT_RISK"
-    assert [day.accepted() for day in services.counts.since(0)] == [2, 10]
-    assert Surveys(services.table).latest().received == 10
-    assert services.last_read.get() == pytest.approx(world.clock.now(), abs=0.001)
+    assert services.store.subscriptions.destinations("na") == {"queue": "destination-1"}
+    assert services.store.subscriptions.drift() == {LANE: ["ORDER_CHANGE (missing)"]}
+    assert services.store.notices.latest()[LANE].value == "AT_RISK"
+    assert [day.accepted() for day in services.store.counts.since(0)] == [2, 10]
+    assert Surveys(services.store.table).latest().received == 10
+    assert services.store.last_read.get() == pytest.approx(world.clock.now(), abs=0.001)
     rules = {reason.rule for reason in health.check(services).reasons}
     assert {"failed-work", "unpublished", "holds"} <= rules
 
 
 def test_a_record_that_was_not_published_can_be_now(world):
-    (name,) = world.services.unpublished.names()
-    assert publish(world.services, world.services.unpublished.records(name)) == []
+    (name,) = world.services.store.unpublished.names()
+    assert publish(world.services, world.services.store.unpublished.records(name)) == []
     assert [e["type"] for e in world.events("Notification Received")] == ["ACCOUNT_STATUS_CHANGED"]
 
 
 def test_work_carries_on_to_convergence_with_higher_revisions(world):
     services, amazon = world.services, world.amazon
-    services.secrets.set_refresh_token(LANE, amazon.add_seller(SELLER))  # secrets are not saved
+    services.store.secrets.set_refresh_token(
+        LANE, amazon.add_seller(SELLER)
+    )  # secrets are not saved
     amazon.seed_catalogue(SELLER, "US", set(SKUS) - {"MISSING"}, title="Since edited")
     revisions = {sku: world.work(sku).revision for sku in SKUS}
 
@@ -113,11 +122,11 @@ def test_work_carries_on_to_convergence_with_higher_revisions(world):
     assert {event["sku"] for event in world.events()} == set(SKUS)
     assert all(event["revision"] > revisions[event["sku"]] for event in world.events())
     assert len(world.events("Sweep Finished")) == 1
-    assert list(services.work.in_trouble(FAILED)) == []
+    assert list(services.store.work.in_trouble(FAILED)) == []
 
     assert world.add_seller("A2REMOVED", sweeps=False)[0].first_revision == 10**9
     world.add_seller("A3STRANGER", sweeps=False)
     amazon.create("A3STRANGER", "US", "HELD")
-    list(holds.release(services, [each.id for each in services.holds.all()]))
+    list(holds.release(services, [each.id for each in services.store.holds.all()]))
     world.run(5)
-    assert (list(services.holds.all()), list(world.copy("A3STRANGER"))) == ([], ["HELD"])
+    assert (list(services.store.holds.all()), list(world.copy("A3STRANGER"))) == ([], ["HELD"])

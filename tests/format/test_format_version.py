@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox import schedule, store
-from spapi_inbox.errors import Problem
+from spapi_inbox import store
+from spapi_inbox.kinds.listings.work import MISSING
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.reconcile.worker import reconcile
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
-from spapi_inbox.work import Kind
+from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring.reconcile import reconcile
 from tests.format.sample import live_through_events, restore
 from tests.world import SELLER, World
 
@@ -63,8 +64,10 @@ def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
     section = ARCHITECTURE.read_text().partition(f"## Table format {schema.FORMAT}")[2]
     documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
     assert {name for name, _ in sampled} == set(partitions_in_the_code()) == set(documented)
-    newer = {("work", Kind.MISSING)}  # kinds of work that came after the sample was saved
-    assert {kind for name, kind in sampled | newer if name == "work"} == set(Kind)
+    newer = {("work", MISSING)}  # kinds of work that came after the sample was saved
+    assert {kind for name, kind in sampled | newer if name == "work"} == set(
+        world.services.store.types.by_name
+    )
     live_through_events(today := World())
     assert sampled | newer == kinds(today.aws.dynamodb.rows)
 
@@ -94,7 +97,7 @@ def test_ingest_acknowledges_nothing_and_logs_why(newer, caplog):
 
 
 def kept_records(services):
-    return services.unpublished.records(next(services.unpublished.names()))
+    return services.store.unpublished.records(next(services.store.unpublished.names()))
 
 
 FUNCTIONS = {

@@ -8,8 +8,8 @@ import runpy
 import sys
 from types import SimpleNamespace
 
-from spapi_inbox.clock import HOUR, MINUTE
-from spapi_inbox.wiring import Services
+from spapi_inbox.runtime.clock import HOUR, MINUTE
+from spapi_inbox.wiring.services import Services
 from tests.health.watched import WatchedWorld
 
 CONTEXT = SimpleNamespace(aws_request_id="request", get_remaining_time_in_millis=lambda: 60_000)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.runtime.clock import DAY, MINUTE
 from spapi_inbox.store.holds import MAX_SAMPLES
 from tests.health.test_health_rules import breaks, imported
 from tests.world import SELLER
@@ -29,7 +29,7 @@ def rows(world):
 
 
 def causes(world):
-    return Counter(held.hold.cause for held in world.services.holds.all())
+    return Counter(held.hold.cause for held in world.services.store.holds.all())
 
 
 def test_an_unregistered_marketplace_is_counted_and_sampled_and_only_a_hint(world, cli):

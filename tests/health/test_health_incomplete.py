@@ -1,12 +1,15 @@
 """The verdict is not `ok` while the copy is incomplete or is not being kept fresh."""
 
+from dataclasses import replace
+
 import pytest
 
 from spapi_inbox import health
-from spapi_inbox.clock import DAY, HOUR, MINUTE
-from spapi_inbox.sellers import registry
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.domain.record import State
+from spapi_inbox.domain.work import Cause, Mark
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from spapi_inbox.subscriptions.audits import record_audit
-from spapi_inbox.work import Cause, Mark, State
 from tests.health.test_health_rules import breaks, change, imported, recovers
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
@@ -46,7 +49,7 @@ def test_the_verdict_is_never_ok_before_an_import_is_whole():
 def test_an_import_is_unfinished_while_its_marks_wait(world):
     world.working = False
     world.amazon.create(SELLER, "US", "NEW")
-    world.services.mark(world.lane(), [Mark(world.key("NEW"), Cause.IMPORT)])
+    world.services.store.work.mark(world.lane(), [Mark(world.key("NEW"), Cause.IMPORT)])
     breaks(world, "importing", "warning", "still has listings to read", within=2 * MINUTE)
     world.working = True
     recovers(world, within=5 * MINUTE)
@@ -67,9 +70,9 @@ def test_background_work_that_waits_an_hour_is_a_backlog(what):
     world.working = False
     if what == "recheck":
         ticket = world.work("A")
-        world.services.work.complete(ticket, ticket.again(world.clock.now()))
+        world.services.store.work.complete(ticket, ticket.again(world.clock.now()))
     else:
-        world.services.mark(world.lane(), [Mark(world.key("A"), Cause.SWEEP)])
+        world.services.store.work.mark(world.lane(), [Mark(world.key("A"), Cause.SWEEP)])
     world.run(55 * MINUTE)
     assert world.broken() == set()
     breaks(world, "backlog", "warning", "Background work has waited", within=10 * MINUTE)
@@ -82,7 +85,7 @@ def test_background_work_that_waits_an_hour_is_a_backlog(what):
 )
 def test_work_that_waited_through_a_pause_shows_as_soon_as_the_lane_resumes(world, cause, rule):
     registry.pause(world.services, world.lane())
-    world.services.mark(world.lane(), [Mark(world.key("NEW"), cause)])
+    world.services.store.work.mark(world.lane(), [Mark(world.key("NEW"), cause)])
     world.run(15 * MINUTE)
     assert world.broken() == {"paused-lane"}
     registry.resume(world.services, world.lane())
@@ -106,7 +109,9 @@ def test_a_closed_marketplace_is_one_warning_with_its_remedy(world, cli):
     world.run(10 * MINUTE)
     canada = world.key("", marketplace="CA").marketplace_id
     world.amazon.close_marketplace(SELLER, "CA")
-    world.services.mark(world.lane(), [Mark(world.key("A", marketplace="CA"), Cause.NOTIFICATION)])
+    world.services.store.work.mark(
+        world.lane(), [Mark(world.key("A", marketplace="CA"), Cause.NOTIFICATION)]
+    )
     world.run(2 * DAY)
     reason = breaks(world, "paused-lane", "warning", "every read in CA")
     assert world.lane().closed_marketplace_ids == (canada,)
@@ -118,17 +123,19 @@ def test_a_closed_marketplace_is_one_warning_with_its_remedy(world, cli):
 def test_a_marketplace_that_reopens_is_not_ok_until_it_has_been_surveyed(world):
     lane = world.lane()
     world.working = False
-    world.services.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids)
+    world.services.store.lanes.change(lane.id, closed_marketplace_ids=lane.marketplace_ids)
     world.run(MINUTE)
-    world.services.lanes.change(lane.id, closed_marketplace_ids=())
+    world.services.store.lanes.change(lane.id, closed_marketplace_ids=())
     assert world.broken() == {"starting"}
 
 
 def test_one_listing_that_stays_missing_warns_after_25_minutes(world):
     ticket, now = world.work("A"), world.clock.now()
-    missing = ticket.read(now, state=State.MISSING, missing_since=now)
+    missing = replace(ticket.read(now), state=State.MISSING, missing_since=now)
     world.working = False
-    world.services.work.complete(ticket, missing, world.services.listings.put_state(missing))
+    world.services.store.work.complete(
+        ticket, missing, world.services.store.records.put_state(missing)
+    )
     world.run(24 * MINUTE)
     assert world.broken() == set()
     reason = breaks(world, "deletions", "warning", "missing: 1", within=3 * MINUTE)

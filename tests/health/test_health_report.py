@@ -5,12 +5,14 @@ from collections import Counter
 
 import pytest
 
-from spapi_inbox import health, schedule
-from spapi_inbox.clock import DAY, MINUTE, iso
+from spapi_inbox import health
+from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.health.facts import MOST_COUNTED
+from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.runtime.clock import DAY, MINUTE, iso
 from spapi_inbox.store.table import listed_as
-from spapi_inbox.store.work import row_key
-from spapi_inbox.work import Cause, Kind, Mark, WorkKey
+from spapi_inbox.store.work_rows import row_key
+from spapi_inbox.wiring import schedule
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
@@ -52,7 +54,7 @@ def test_the_command_gives_the_verdict_the_depths_and_the_counts(world, cli):
 
 
 def test_only_failing_exits_with_one_and_reasons_stay_text(world, cli):
-    world.services.lanes.change(world.lane().id, fault="role", fault_detail="\x1b[2J[red]")
+    world.services.store.lanes.change(world.lane().id, fault="role", fault_detail="\x1b[2J[red]")
     warned = cli("health")
     assert (warned.exit_code, warned.stdout.splitlines()[0]) == (0, "Verdict: warning")
     assert r"\u001b[2J[red]" in warned.stdout
@@ -70,7 +72,7 @@ def test_only_failing_exits_with_one_and_reasons_stay_text(world, cli):
 
 def test_seven_days_of_counts_are_shown(world):
     for days_ago in range(10):
-        world.services.counts.add({STATUS: days_ago + 1}, world.clock.now() - days_ago * DAY)
+        world.services.store.counts.add({STATUS: days_ago + 1}, world.clock.now() - days_ago * DAY)
     assert [day.counts[STATUS] for day in world.health().days] == [7, 6, 5, 4, 3, 2, 1]
 
 
@@ -88,10 +90,12 @@ def test_the_series_counts_each_notification_once_across_midnight_and_a_retried_
 
 def test_health_reads_a_bounded_number_of_items_however_much_there_is(world):
     def grow(names):
-        world.services.mark(world.lane(), [Mark(world.key(f"S{n}"), Cause.SWEEP) for n in names])
+        world.services.store.work.mark(
+            world.lane(), [Mark(world.key(f"S{n}"), Cause.SWEEP) for n in names]
+        )
         for n in names:
             for name in ("inbox#0", "holds", "sampled-holds", "failed", "retrying"):
-                key = row_key(WorkKey(name.partition("#")[0], Kind.LISTING, "M", str(n)))._asdict()
+                key = row_key(WorkKey(name.partition("#")[0], LISTING, "M", str(n)))._asdict()
                 key |= {"type": STATUS, "generation": 1, "revision": 0}
                 world.aws.dynamodb.store((key["pk"], key["sk"]), key | listed_as(name, str(n)))
         world.tick()
@@ -106,9 +110,9 @@ def test_a_tick_wakes_a_thousand_lanes_with_eight_queries_each_and_none_twice():
     world = WatchedWorld()
     world.working = False
     for number in range(1000):
-        lane = world.services.lanes.register(f"S{number}", "na", ["M"], world.clock.now())
+        lane = world.services.store.lanes.register(f"S{number}", "na", ["M"], world.clock.now())
         key = world.key("SKU", lane.seller_id)
-        world.services.mark(lane, [Mark(key, Cause.SWEEP)])
+        world.services.store.work.mark(lane, [Mark(key, Cause.SWEEP)])
     queries = Counter()
 
     def record(role, service, operation, request, proceed):
@@ -128,9 +132,11 @@ def test_a_tick_wakes_a_thousand_lanes_with_eight_queries_each_and_none_twice():
 def test_the_dirty_count_stops_at_its_cap_and_the_oldest_is_still_seen(world, monkeypatch):
     monkeypatch.setattr(schedule, "MOST_ENTRIES", 10)
     world.working = False
-    world.services.mark(world.lane(), [Mark(world.key("Z"), Cause.SWEEP)])
+    world.services.store.work.mark(world.lane(), [Mark(world.key("Z"), Cause.SWEEP)])
     world.run(20)
-    world.services.mark(world.lane(), [Mark(world.key(f"S{n}"), Cause.SWEEP) for n in range(99)])
+    world.services.store.work.mark(
+        world.lane(), [Mark(world.key(f"S{n}"), Cause.SWEEP) for n in range(99)]
+    )
     world.tick()
     assert (world.health().gauges.dirty, world.health().gauges.oldest_dirty_age) == (10, 20)
 
@@ -143,7 +149,7 @@ def test_waking_and_reporting_do_not_stop_each_other(world, broken):
         return proceed()
 
     world.amazon.create(SELLER, "US", "A")
-    world.services.mark(world.lane(), [Mark(world.key("A"), Cause.SWEEP)])
+    world.services.store.work.mark(world.lane(), [Mark(world.key("A"), Cause.SWEEP)])
     usual, world.aws.intercept = world.aws.intercept, fail
     with pytest.raises(Exception, match="InternalFailure"):
         world.tick()

@@ -7,19 +7,20 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from spapi_inbox.api.inbox import Inbox
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.admin.setup.credentials import set_credentials
 from spapi_inbox.cli.main import app
-from spapi_inbox.clock import DAY, HOUR, MINUTE, iso
+from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.health import RULES
 from spapi_inbox.health.conditions import FOR_A_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.publish.stream import report_lag
-from spapi_inbox.sellers import registry
-from spapi_inbox.setup.credentials import set_credentials
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
-from spapi_inbox.work import Cause, Kind, Mark
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 
@@ -124,8 +125,8 @@ def test_unpublished_events_are_failing(world):
     world.notify(change(world))
     world.run(MINUTE)
     breaks(world, "unpublished", "failing", "not published")
-    for name in list(world.services.unpublished.names()):
-        world.services.unpublished.delete(name)
+    for name in list(world.services.store.unpublished.names()):
+        world.services.store.unpublished.delete(name)
     recovers(world)
 
 
@@ -217,7 +218,9 @@ def test_notified_work_that_waits_is_a_backlog(world):
 
 def test_an_import_that_waits_is_not_a_backlog_even_when_one_of_its_keys_is_notified(world):
     world.working = False
-    world.services.mark(world.lane(), [Mark(world.key(sku), Cause.IMPORT) for sku in SKUS])
+    world.services.store.work.mark(
+        world.lane(), [Mark(world.key(sku), Cause.IMPORT) for sku in SKUS]
+    )
     world.run(30 * MINUTE)
     world.notify(change(world))
     world.run(2 * MINUTE)
@@ -237,8 +240,8 @@ def test_a_queue_that_ingest_does_not_drain_is_a_backlog_and_a_busy_one_is_not(w
 
 
 def drop_holds(world):
-    for held in list(world.services.holds.all()):
-        world.services.holds.delete(held.id)
+    for held in list(world.services.store.holds.all()):
+        world.services.store.holds.delete(held.id)
 
 
 def test_a_hold_warns_until_it_is_dropped(world):
@@ -275,7 +278,7 @@ def test_an_account_at_risk_warns_until_it_is_normal(world):
         world.announce("ACCOUNT_STATUS_CHANGED", change)
 
     subscription = Subscription("subscription", world.lane().id, "ACCOUNT_STATUS_CHANGED", "1.0")
-    world.services.subscriptions.put(subscription)
+    world.services.store.subscriptions.put(subscription)
     becomes("AT_RISK")
     breaks(world, "account", "warning", f"{SELLER}/na: Amazon says that the account is AT_RISK")
     becomes("NORMAL")
@@ -303,17 +306,19 @@ def test_a_sweep_that_does_not_finish_is_overdue(world):
 
 def test_a_sweep_that_gave_up_a_part_warns_until_one_is_whole(world):
     world.amazon.inject(403, operation="createReport")
-    registry.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    registry.start_sweeps(world.services, world.lane(), FULL_SWEEP)
     breaks(world, "overdue-sweep", "warning", "incomplete", within=10 * MINUTE)
     world.amazon.clear_faults()
-    registry.start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    registry.start_sweeps(world.services, world.lane(), FULL_SWEEP)
     recovers(world, within=10 * MINUTE)
 
 
 def test_subscriptions_that_the_audit_finds_missing_are_drift(world):
     record_audit(world.services, world.lane(), [])  # Amazon has none of them
     breaks(world, "subscription-drift", "warning", "LISTINGS_ITEM_", within=3 * MINUTE)
-    world.services.table.write(world.services.subscriptions.put_drift(world.lane().id, []))
+    world.services.store.table.write(
+        world.services.store.subscriptions.put_drift(world.lane().id, [])
+    )
     recovers(world)
 
 

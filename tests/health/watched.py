@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
-from spapi_inbox import health, schedule
+from spapi_inbox import health
+from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.health.rules import WATCHED, bit
-from spapi_inbox.telemetry import Metric
-from spapi_inbox.work import Cause, Kind, Mark, WorkKey
+from spapi_inbox.kinds.registry import AUDIT
+from spapi_inbox.runtime.telemetry import Metric
+from spapi_inbox.wiring import schedule
 from tests.world import World
 from tests.world.aws import Sqs
 
@@ -25,10 +27,10 @@ class Depths(Sqs):
 
 def count_as_subscribed(services, lane):
     """Leave the row that `subscriptions reconcile` does, but with no daily audit to come."""
-    key = WorkKey(lane.id, Kind.AUDIT)
-    services.mark(lane, [Mark(key, Cause.OPERATOR)])
-    ticket = services.work.tickets([key])[key]
-    services.work.complete(ticket, ticket.read(services.clock.now()))
+    key = WorkKey(lane.id, AUDIT)
+    services.store.work.mark(lane, [Mark(key, Cause.OPERATOR)])
+    ticket = services.store.work.tickets([key])[key]
+    services.store.work.complete(ticket, ticket.read(services.clock.now()))
 
 
 class WatchedWorld(World):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from spapi_inbox.health.rules import HEARTBEAT, WATCHED, bit
+from spapi_inbox.runtime.telemetry import NAMESPACE
 from spapi_inbox.settings import Settings
-from spapi_inbox.telemetry import NAMESPACE
 
 pytestmark = pytest.mark.xdist_group("cdk")
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spapi_inbox.environment import Environment
+from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 
@@ -129,7 +129,7 @@ def test_the_publisher_sees_only_announcing_writes(usual):
     [only] = usual["Functions/Publish/Stream"]["FilterCriteria"]["Filters"]
     assert json.loads(only["Pattern"]) == {
         "eventName": ["INSERT", "MODIFY"],
-        "dynamodb": {"NewImage": {"announce": {"S": list(schema.ANNOUNCED)}}},
+        "dynamodb": {"NewImage": {"announce": {"S": [{"exists": True}]}}},
     }
 
 

@@ -71,11 +71,15 @@ def stack(amazon, tmp_path_factory):
         )
         wait_for("the stack", lambda: stacks.describe_stacks()["Stacks"][0].get("Outputs"))
         stack = Observer(aws | {"SPAPI_INBOX_STACK": "spapi-inbox"})
-        stack.services.secrets.set_credentials(Credentials(amazon.client_id, amazon.client_secret))
+        stack.services.store.secrets.set_credentials(
+            Credentials(amazon.client_id, amazon.client_secret)
+        )
         token = amazon.add_seller(SELLER, [MARKETPLACE])
         amazon.seed_catalogue(SELLER, MARKETPLACE, LISTINGS)
-        stack.services.secrets.set_refresh_token(f"{SELLER}/na", token)
-        stack.services.lanes.register(SELLER, "na", ["ATVPDKIKX0DER"], stack.services.clock.now())
+        stack.services.store.secrets.set_refresh_token(f"{SELLER}/na", token)
+        stack.services.store.lanes.register(
+            SELLER, "na", ["ATVPDKIKX0DER"], stack.services.clock.now()
+        )
         yield stack
 
 

@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 import pytest
 import urllib3
 
+from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.cli.local import MARKETPLACE, SELLER
-from spapi_inbox.deployment import Deployment
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.relay import reachable
 from spapi_inbox.local.sam import confined
 from spapi_inbox.project import ROOT
+from spapi_inbox.runtime.errors import Problem
 from tests.invoke.sam_stand_in import resolve
 
 pytestmark = pytest.mark.xdist_group("cdk")
@@ -166,7 +166,7 @@ def test_the_simulators_download_links_lead_back_through_the_relay(stack, amazon
     services = stack.services
     sent = amazon.finish_feed(SELLER, MARKETPLACE, accepted=["SKU-000009"])
     document = sent["payload"]["feedProcessingFinishedNotification"]["resultFeedDocumentId"]
-    login = services.login(lambda: services.secrets.refresh_token(f"{SELLER}/na"))
+    login = services.login(lambda: services.store.secrets.refresh_token(f"{SELLER}/na"))
     endpoint = services.environment.amazon_endpoint.format(region="na")
 
     with reachable([endpoint], "127.0.0.1") as inside:

@@ -5,13 +5,14 @@ import json
 import pytest
 
 from spapi_inbox.cli.local import MARKETPLACE, SELLER
+from spapi_inbox.domain.work import Cause, Mark, WorkKey
+from spapi_inbox.kinds.listings.work import ASIN, FEED, LISTING
 from spapi_inbox.local.observer import wait_for
 from spapi_inbox.notifications.parse import parse
 from spapi_inbox.project import ROOT
 from spapi_inbox.store.status import Surveys
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.store.turns import PARTITION
-from spapi_inbox.work import Cause, Kind, Mark, WorkKey
 
 pytestmark = pytest.mark.xdist_group("cdk")
 
@@ -21,13 +22,13 @@ LANE, US = f"{SELLER}/na", "ATVPDKIKX0DER"
 MARKS = {
     "ingest-account-status-changed": [],
     "ingest-application-oauth-client-secret-expiry": [],
-    "ingest-branded-item-content-change": [(Kind.ASIN, "B033B4C6B2")],
-    "ingest-fba-inventory-availability-changes": [(Kind.LISTING, "SKU-000004")],
-    "ingest-feed-processing-finished": [(Kind.FEED, "50000000001")],
-    "ingest-item-product-type-change": [(Kind.ASIN, "B0B49A3641")],
-    "ingest-listings-item-issues-change": [(Kind.LISTING, "SKU-000002")],
-    "ingest-listings-item-mfn-quantity-change": [(Kind.LISTING, "SKU-000003")],
-    "ingest-listings-item-status-change": [(Kind.LISTING, "SKU-000001")],
+    "ingest-branded-item-content-change": [(ASIN, "B033B4C6B2")],
+    "ingest-fba-inventory-availability-changes": [(LISTING, "SKU-000004")],
+    "ingest-feed-processing-finished": [(FEED, "50000000001")],
+    "ingest-item-product-type-change": [(ASIN, "B0B49A3641")],
+    "ingest-listings-item-issues-change": [(LISTING, "SKU-000002")],
+    "ingest-listings-item-mfn-quantity-change": [(LISTING, "SKU-000003")],
+    "ingest-listings-item-status-change": [(LISTING, "SKU-000001")],
     "ingest-order-change": [],
     "ingest-report-processing-finished": [],
 }
@@ -49,23 +50,23 @@ def test_no_sample_is_left_out():
 
 
 def test_reconcile_takes_the_lanes_turn_and_reads_what_is_due(run, stack, amazon):
-    services, key = stack.services, WorkKey(LANE, Kind.LISTING, US, "SKU-000020")
-    services.mark(services.lanes.get(LANE), [Mark(key, Cause.OPERATOR)])
+    services, key = stack.services, WorkKey(LANE, LISTING, US, "SKU-000020")
+    services.store.work.mark(services.store.lanes.get(LANE), [Mark(key, Cause.OPERATOR)])
     services.turns.wake(LANE)  # Another worker has the turn.
 
     assert run("reconcile")["again"] is False
     truth = amazon.truth(SELLER, MARKETPLACE, services.settings.datasets)
-    assert services.listings.documents([key])[key].item == truth[key.name]
+    assert services.store.records.get([key])[key].item == truth[key.name]
 
 
 def test_schedule_starts_a_lane_with_due_work_and_leaves_its_survey(run, stack):
-    services, key = stack.services, WorkKey("A2OTHER/na", Kind.LISTING, US, "SKU")
-    lane = services.lanes.register("A2OTHER", "na", [US], services.clock.now())
-    services.mark(lane, [Mark(key, Cause.OPERATOR)])
+    services, key = stack.services, WorkKey("A2OTHER/na", LISTING, US, "SKU")
+    lane = services.store.lanes.register("A2OTHER", "na", [US], services.clock.now())
+    services.store.work.mark(lane, [Mark(key, Cause.OPERATOR)])
 
     run("schedule")
-    assert lane.id in {row["sk"] for row in services.table.query(PARTITION) if "turn" in row}
-    assert Surveys(services.table).latest().dirty >= 1
+    assert lane.id in {row["sk"] for row in services.store.table.query(PARTITION) if "turn" in row}
+    assert Surveys(services.store.table).latest().dirty >= 1
 
 
 @pytest.mark.parametrize(("sample", "marks"), MARKS.items())
@@ -74,12 +75,12 @@ def test_ingest_records_the_notification_and_marks_its_work(run, stack, sample, 
     notification = parse(record["body"])
     if not notification.seller_id:  # Then only its subscription says whose it is.
         ours = Subscription(notification.subscription_id, LANE, notification.type, "1.0")
-        stack.services.subscriptions.put(ours)
+        stack.services.store.subscriptions.put(ours)
 
     assert run(sample) == {"batchItemFailures": []}
-    [entry] = stack.services.inbox.find(notification.id)
-    work = stack.services.work.tickets(entry.work).values()
-    assert [(each.key.kind, each.key.name) for each in work if each.dirty] == marks
+    [entry] = stack.services.store.inbox.find(notification.id)
+    work = stack.services.store.work.tickets(entry.work).values()
+    assert [(each.key.type, each.key.name) for each in work if each.dirty] == marks
 
 
 def test_publish_puts_the_change_on_the_bus(run, stack):

@@ -58,7 +58,7 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
     given = (
         Path(file).read_text()
         if file
-        else deployment.services.secrets.refresh_token(f"{SELLER}/na")
+        else deployment.services.store.secrets.refresh_token(f"{SELLER}/na")
     )
     result = deployment.cli(*words, input=given)
     assert result.exit_code == 0, result.output

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.files import read_messages
 from spapi_inbox.notifications.parse import parse
+from spapi_inbox.runtime.errors import Problem
 from tests.notifications.messages import body, message, on_eventbridge
 
 A, B = message(Sku="é-1"), on_eventbridge(message(Sku="2"))

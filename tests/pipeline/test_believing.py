@@ -1,10 +1,12 @@
 """Stale, partial and lagging answers, and keys that are marked faster than they can be read."""
 
+from dataclasses import replace
+
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.domain.record import State
 from spapi_inbox.local.simulator import Issue, version_of
-from spapi_inbox.work import State
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
 
 SEARCH, GET = "searchListingsItems", "getListingsItem"
@@ -153,15 +155,15 @@ def test_a_hot_key_stays_seconds_behind_for_few_calls(latency, gap, sku, touch):
 
 def test_a_hot_keys_superseded_read_leaves_it_dirty_and_never_replaces_a_later_read():
     world = settled()
-    world.services.lanes.change(world.lane().id, status="paused")
-    store = world.services.work
+    world.services.store.lanes.change(world.lane().id, status="paused")
+    store = world.services.store.work
     for _ in range(3):
         ticket = world.work("SKU")
         change(world)
         assert not store.complete(ticket, ticket.read(world.clock.now()))
     ticket = world.work("SKU")
     change(world)
-    assert store.complete(ticket, ticket.read(world.clock.now(), digest="later"))
-    assert not store.complete(ticket, ticket.read(world.clock.now(), digest="earlier"))
+    assert store.complete(ticket, replace(ticket.read(world.clock.now()), digest="later"))
+    assert not store.complete(ticket, replace(ticket.read(world.clock.now()), digest="earlier"))
     saved = world.work("SKU")
     assert (saved.digest, saved.dirty, saved.priority.urgent) == ("later", True, True)

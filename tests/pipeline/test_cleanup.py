@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from spapi_inbox import cleanup
-from spapi_inbox.cleanup import clean_up
-from spapi_inbox.clock import DAY
+from spapi_inbox.admin.sellers.erasure import remove_seller
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.sellers.erasure import remove_seller
-from spapi_inbox.store import bodies, history, listings, results
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.store import bodies, cleanup, history, results
+from spapi_inbox.store import records as listings
+from spapi_inbox.store.cleanup import clean_up
 from spapi_inbox.store.table import Key, Write
 from tests.world import SELLER
 
@@ -34,9 +34,9 @@ def run_days(world, days):
 
 
 def rows(world, stores=(listings, history, results)):
-    lanes = world.services.lanes.all()
+    lanes = world.services.store.lanes.all()
     partitions = [each for lane in lanes for store in stores for each in store.partitions(lane.id)]
-    return [row for each in partitions for row in world.services.table.query(each)]
+    return [row for each in partitions for row in world.services.store.table.query(each)]
 
 
 def in_use(world):
@@ -50,11 +50,13 @@ def stored(world):
 def test_replaced_expired_and_never_written_bodies_outlive_the_backups_and_then_go(edited):
     services, lane = edited.services, edited.lane().id
     edited.events()
-    services.results.put(lane, "report", "refused", LARGE, edited.clock.now())
-    services.table.write(services.results.put(lane, "report", "kept", LARGE, edited.clock.now()))
+    services.store.results.put(lane, "report", "refused", LARGE, edited.clock.now())
+    services.store.table.write(
+        services.store.results.put(lane, "report", "kept", LARGE, edited.clock.now())
+    )
     expired = rows(edited, [history])
     assert any("body_object" in row for row in expired)
-    services.table.write_many(Write(Key.of(row)) for row in expired)
+    services.store.table.write_many(Write(Key.of(row)) for row in expired)
     before = stored(edited)
     run_days(edited, 36)
     assert stored(edited) == before
@@ -65,16 +67,16 @@ def test_replaced_expired_and_never_written_bodies_outlive_the_backups_and_then_
 
 def test_a_body_that_returns_while_its_old_object_is_being_deleted_is_safe(edited):
     services, lane = edited.services, edited.lane().id
-    services.results.put(lane, "report", "A", LARGE, edited.clock.now())
+    services.store.results.put(lane, "report", "A", LARGE, edited.clock.now())
 
     def write_again(role, service, operation, request, proceed):
         if operation == "delete_objects":
-            services.table.write(services.results.put(lane, "report", "A", LARGE, 2e9))
+            services.store.table.write(services.store.results.put(lane, "report", "A", LARGE, 2e9))
         return proceed()
 
     edited.aws.intercept = write_again
     run_days(edited, 45)
-    assert services.results.get(lane, "report", "A") == LARGE
+    assert services.store.results.get(lane, "report", "A") == LARGE
 
 
 def test_old_bodies_stay_while_an_unpublished_batch_may_need_them(edited):

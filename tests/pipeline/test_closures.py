@@ -2,9 +2,10 @@
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
-from spapi_inbox.marketplaces import find_marketplace
-from spapi_inbox.work import Cause, Kind, Mark
+from spapi_inbox.domain.marketplaces import find_marketplace
+from spapi_inbox.domain.work import Cause, Mark
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER
 
 
@@ -72,7 +73,7 @@ def test_nothing_is_read_for_a_marketplace_that_has_left_the_lane(world):
     (lane,) = world.add_seller(SELLER, ["US", "CA"], sweeps=False)
     notify_new(world, "CA", 600)
     world.run(1)
-    world.services.lanes.change(lane.id, marketplace_ids=ids("US"))
+    world.services.store.lanes.change(lane.id, marketplace_ids=ids("US"))
     world.run(2)
     world.amazon.reset_counts()
     world.run(HOUR)
@@ -84,10 +85,10 @@ def test_a_marketplace_that_is_added_under_a_running_worker_is_imported(world):
     world.add_seller(SELLER, ["US"], sweeps=False)
     world.notify(world.amazon.create(SELLER, "US", "SKU"))
     world.run(0.1)
-    world.services.lanes.register(SELLER, "na", list(ids("CA")), world.clock.now())
+    world.services.store.lanes.register(SELLER, "na", list(ids("CA")), world.clock.now())
     world.amazon.add_seller(SELLER, ["US", "CA"])
     world.amazon.create(SELLER, "CA", "SKU")
-    sweep = world.key("", SELLER, "CA", Kind.FULL_SWEEP)
-    world.services.mark(world.lane(), [Mark(sweep, Cause.OPERATOR)])
+    sweep = world.key("", SELLER, "CA", FULL_SWEEP)
+    world.services.store.work.mark(world.lane(), [Mark(sweep, Cause.OPERATOR)])
     world.run(2 * MINUTE)
     assert list(world.copy(SELLER, "CA")) == ["SKU"]

@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from spapi_inbox import Inbox
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.domain.record import State
 from spapi_inbox.local.simulator import ReportStyle
-from spapi_inbox.work import State
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
 
 

@@ -2,9 +2,11 @@
 
 import pytest
 
-from spapi_inbox.listing import Document, View, differs, same_view
-from spapi_inbox.publish.changes import describe_change
-from spapi_inbox.work import Kind, State, WorkKey
+from spapi_inbox.domain.record import Record, State
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.kinds.listings.changes import describe_change
+from spapi_inbox.kinds.listings.listing import View, differs, same_view
+from spapi_inbox.kinds.listings.work import LISTING
 
 VIEW = View(("summaries", "attributes", "issues", "offers"), "en_US")
 
@@ -80,8 +82,8 @@ def test_a_field_inside_an_attribute_is_the_sellers_if_it_alone_explains_a_new_d
             "summaries": [{"lastUpdatedDate": f"2027-01-0{day}"}],
             "attributes": {"size": [size]},
         }
-        key = WorkKey("A1SELLER/na", Kind.LISTING, "ATVPDKIKX0DER", "SKU")
-        return Document(key, State.PRESENT, day, VIEW.digest(shown), day, shown)
+        key = WorkKey("A1SELLER/na", LISTING, "ATVPDKIKX0DER", "SKU")
+        return Record(key, State.PRESENT, day, VIEW.digest(shown), day, shown)
 
     old = document(1, height=1)
     assert describe_change(old, document(2, height=1, width=2)).changes == ["attributes_changed"]

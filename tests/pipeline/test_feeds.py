@@ -2,8 +2,8 @@
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
 
 DOCUMENT = "getFeedDocument"
@@ -106,7 +106,7 @@ def test_a_refused_result_is_tried_daily_and_published_once_it_is_read(world):
     world.amazon.inject(404, operation=DOCUMENT, times=5)
     finish(world)
     world.run(DAY + HOUR)
-    assert len(list(world.services.work.in_trouble("failed"))) == 1
+    assert len(list(world.services.store.work.in_trouble("failed"))) == 1
     world.run(DAY)
     assert [bool(event["error"]) for event in world.events("Feed Finished")] == [True, False]
-    assert list(world.services.work.in_trouble("failed")) == []
+    assert list(world.services.store.work.in_trouble("failed")) == []

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.runtime.clock import DAY, HOUR
 from spapi_inbox.store.notices import SECRET
-from spapi_inbox.work import Priority
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
 
@@ -24,7 +24,9 @@ def message(world):
 
 def inbox(world):
     services = world.services
-    return list(map(services.inbox.entry, services.table.follow(services.inbox.index())))
+    return list(
+        map(services.store.inbox.entry, services.store.table.follow(services.store.inbox.index()))
+    )
 
 
 def fail_transactions(world, *errors):
@@ -49,7 +51,7 @@ def test_a_redelivery_on_either_channel_raises_no_generation(world, message):
     assert world.deliver(message, message, message | {"id": "another envelope"}, resent) == []
     assert world.work("SKU").generation == 1
     assert len(inbox(world)) == 1
-    assert list(world.services.holds.all()) == []
+    assert list(world.services.store.holds.all()) == []
 
 
 def test_a_row_that_has_expired_but_is_still_there_marks_a_duplicate(world, message):
@@ -64,7 +66,7 @@ def test_the_same_identity_with_other_content_is_held_and_the_first_stands(world
     world.deliver(message)
     message["detail"]["Payload"]["Sku"] = "OTHER"
     assert world.deliver(message, message) == []
-    assert [held.hold.cause for held in world.services.holds.all()] == ["identity-conflict"]
+    assert [held.hold.cause for held in world.services.store.holds.all()] == ["identity-conflict"]
     assert [entry.notification.skus for entry in inbox(world)] == [("SKU",)]
     assert world.work("OTHER") is None
 
@@ -81,7 +83,7 @@ def test_the_same_event_through_a_second_subscription_shares_one_read(world, mes
 def test_the_inbox_row_has_its_provenance_and_expires(world, message):
     world.deliver(message)
     metadata = message["detail"]["NotificationMetadata"]
-    (entry,) = world.services.inbox.find(metadata["NotificationId"])
+    (entry,) = world.services.store.inbox.find(metadata["NotificationId"])
     row = world.aws.dynamodb.rows[entry.key]
     assert row["channel"] == "eventbridge"
     assert row["subscription_id"] == metadata["SubscriptionId"]
@@ -132,7 +134,7 @@ def test_junk_fails_alone_with_its_cause_logged(world, message, caplog):
     assert "not JSON" in next(r.reason for r in caplog.records if r.message == "Rejected")
     assert world.deliver("{}") == ["2"]
     assert world.deliver("{}", receives=2) == ["3"]
-    assert world.services.counts.since(0)[0].counts["rejected"] == 2
+    assert world.services.store.counts.since(0)[0].counts["rejected"] == 2
 
 
 def test_a_lost_wake_up_fails_nothing_and_the_schedule_makes_it_good(world, message):
@@ -151,7 +153,7 @@ def test_a_storm_keeps_a_keys_place_and_a_mark_pulls_a_recheck_forward(world, me
     world.deliver(message)
     world.run(10)
     assert world.work("SKU").priority is Priority.TIMED
-    world.services.lanes.change(world.lane().id, status="paused")
+    world.services.store.lanes.change(world.lane().id, status="paused")
     first = world.clock.now()
     for _ in range(3):
         world.notify(listing)
@@ -197,9 +199,9 @@ def test_a_client_secret_and_a_postal_code_reach_no_row_object_log_or_event(worl
     assert len(world.deliver(*messages, json.dumps(messages[0])[:-1])) == 1
 
     assert len(world.events("Notification Received")) == 2
-    assert [held.hold.cause for held in world.services.holds.all()] == ["client-secret"]
+    assert [held.hold.cause for held in world.services.store.holds.all()] == ["client-secret"]
     rows = world.aws.dynamodb.rows.values()
-    bodies = [world.services.bodies.unpack(row) for row in rows if "body" in row]
+    bodies = [world.services.store.bodies.unpack(row) for row in rows if "body" in row]
     assert len(bodies) == 3
     logged = [vars(record) for record in caplog.records]
     assert CANARY not in repr(
@@ -217,10 +219,10 @@ def test_a_late_account_status_does_not_replace_a_newer_one(world):
         return world.amazon.message("ACCOUNT_STATUS_CHANGED", payload, SELLER, happened_at=when)
 
     world.deliver(status("AT_RISK", age=10), status("NORMAL", age=500))
-    assert world.services.notices.latest()[lane.id].value == "AT_RISK"
+    assert world.services.store.notices.latest()[lane.id].value == "AT_RISK"
 
 
 def test_the_secrets_expiry_leaves_a_notice(world):
     payload = {"applicationOAuthClientSecretExpiry": {"clientSecretExpiryTime": "2027-04-03"}}
     world.deliver(world.amazon.message("APPLICATION_OAUTH_CLIENT_SECRET_EXPIRY", payload, SELLER))
-    assert world.services.notices.latest()[SECRET].value == "2027-04-03"
+    assert world.services.store.notices.latest()[SECRET].value == "2027-04-03"

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
-from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Fault
-from spapi_inbox.sellers import registry
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.domain.lane import Fault
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store.secrets import Credentials
-from spapi_inbox.work import Kind
 from tests.world import SELLER, World
 
 SEARCH = "searchListingsItems"
@@ -88,7 +88,7 @@ def test_the_pace_settles_near_a_quota_far_below_the_documented_one(world, truth
 
 def rotate(world):
     secret = world.amazon.rotate_secret()
-    world.services.secrets.set_credentials(Credentials(world.amazon.client_id, secret))
+    world.services.store.secrets.set_credentials(Credentials(world.amazon.client_id, secret))
 
 
 FAULTS = {
@@ -139,10 +139,10 @@ def test_a_seller_who_was_locked_out_is_swept_on_return(world):
     world.run(MINUTE)
     world.amazon.revoke(SELLER)
     world.run(HOUR)
-    before = world.work("", kind=Kind.FULL_SWEEP).generation
+    before = world.work("", kind=FULL_SWEEP).generation
     world.amazon.reauthorize(SELLER)
     world.run(10 * MINUTE)
-    assert world.work("", kind=Kind.FULL_SWEEP).generation == before + 1
+    assert world.work("", kind=FULL_SWEEP).generation == before + 1
 
 
 def test_single_reads_stand_in_while_search_is_down(world):
@@ -178,7 +178,7 @@ def test_a_seller_is_added_only_if_amazon_agrees(world):
     ]:
         with pytest.raises(Problem, match=cause):
             registry.add_seller(world.services, seller, marketplaces, given)
-    assert (world.services.lanes.all(), list(world.aws.secretsmanager.values)) == (
+    assert (world.services.store.lanes.all(), list(world.aws.secretsmanager.values)) == (
         [],
         ["application"],
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from spapi_inbox import events
-from spapi_inbox.clock import DAY, HOUR
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.publish.stream import publish
+from spapi_inbox.runtime.clock import DAY, HOUR
 from tests.world import SELLER, World
 from tests.world.dynamodb import aws_error
 
@@ -70,7 +70,7 @@ def test_history_keeps_each_change_once_newest_first_until_it_expires(world):
     assert publish(world.services, records * 2) == []
 
     def history():
-        return list(world.services.history.of(world.key("SKU"), world.clock.now()))
+        return list(world.services.store.history.of(world.key("SKU"), world.clock.now()))
 
     assert [entry["changes"][0] for entry in history()] == ["attributes_changed", "created"]
     world.clock._now += 31 * DAY
@@ -81,7 +81,7 @@ def test_an_entry_that_fails_inside_a_200_is_retried(world):
     refusals = iter([True, True])
     world.aws.events.refuses = lambda entry: next(refusals, False)
     change(world, buyable=False)
-    assert (len(world.events()), list(world.services.unpublished.names())) == (2, [])
+    assert (len(world.events()), list(world.services.store.unpublished.names())) == (2, [])
 
 
 def test_an_entry_that_keeps_failing_is_kept_whole_and_its_mates_go_out_once(world):
@@ -91,8 +91,8 @@ def test_an_entry_that_keeps_failing_is_kept_whole_and_its_mates_go_out_once(wor
     assert [event["revision"] for event in world.events()] == [1, 3]
 
     world.aws.events.refuses = lambda entry: False
-    (name,) = world.services.unpublished.names()
-    assert publish(world.services, world.services.unpublished.records(name)) == []
+    (name,) = world.services.store.unpublished.names()
+    assert publish(world.services, world.services.store.unpublished.records(name)) == []
     assert [event["revision"] for event in world.events()] == [1, 3, 2]
 
 

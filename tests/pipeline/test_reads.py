@@ -2,13 +2,14 @@
 
 import base64
 import random
+from dataclasses import replace
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.domain.record import State
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.store.work import FAILED
-from spapi_inbox.work import State
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
+from spapi_inbox.store.work_rows import FAILED
 from tests.world import SELLER, World
 
 SEARCH, GET = "searchListingsItems", "getListingsItem"
@@ -149,8 +150,8 @@ def test_of_two_tickets_of_one_generation_only_the_first_completion_counts(world
     world.run(2)
     saved = world.work("SKU")
     assert slow.generation == saved.generation
-    assert not world.services.work.complete(slow, slow.read(0, digest="stale"))
-    assert not world.services.work.complete(slow, slow.fail(0, "late failure"))
+    assert not world.services.store.work.complete(slow, replace(slow.read(0), digest="stale"))
+    assert not world.services.store.work.complete(slow, slow.fail(0, "late failure"))
     assert world.work("SKU") == saved
 
 
@@ -218,14 +219,14 @@ def test_a_key_climbs_the_ladder_to_failed_and_a_mark_still_retries_it(world):
     world.run(DAY)
     assert (world.work("SKU").retrying, world.work("SKU").failed) == (True, False)
     world.run(10 * HOUR)
-    (failed,) = world.services.work.in_trouble(FAILED)
+    (failed,) = world.services.store.work.in_trouble(FAILED)
     assert (failed.dirty, failed.due_at - world.clock.now() <= DAY) == (True, True)
 
     fault.clear()
     change(world, "SKU")
     world.run(10)
     assert world.copy() == world.truth()
-    assert list(world.services.work.in_trouble(FAILED)) == []
+    assert list(world.services.store.work.in_trouble(FAILED)) == []
 
 
 def test_a_sku_notified_twice_a_second_still_gets_saved(world):

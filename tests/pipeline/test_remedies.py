@@ -3,9 +3,9 @@
 import pytest
 
 from spapi_inbox import Inbox
-from spapi_inbox.clock import HOUR, MINUTE
-from spapi_inbox.lane import Fault
-from spapi_inbox.store.work import FAILED
+from spapi_inbox.domain.lane import Fault
+from spapi_inbox.runtime.clock import HOUR, MINUTE
+from spapi_inbox.store.work_rows import FAILED
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
 
@@ -72,7 +72,7 @@ def test_an_empty_seller_id_is_nobodys(world):
     world.amazon.inject(500, sku="BAD")
     world.notify(world.amazon.create(SELLER, "US", "BAD"))
     world.run(34 * HOUR)
-    lanes, work = world.services.lanes, world.services.work
+    lanes, work = world.services.store.lanes, world.services.store.work
     assert (len(lanes.all()), len(list(work.in_trouble(FAILED)))) == (1, 1)
     assert lanes.all("") == lanes.registered("") == list(work.in_trouble(FAILED, "")) == []
 

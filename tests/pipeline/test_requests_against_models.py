@@ -1,4 +1,4 @@
-from spapi_inbox.clock import HOUR
+from spapi_inbox.runtime.clock import HOUR
 from tests.amazon_models import models_folder, validate_request
 from tests.world import SELLER
 

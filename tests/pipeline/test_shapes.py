@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from spapi_inbox import Inbox
-from spapi_inbox.clock import DAY, HOUR, MINUTE
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.local.simulator.notifications import through_sns
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
 
 SUPPRESSION = Issue("18027", "WARNING", enforcement="SEARCH_SUPPRESSED")
@@ -71,9 +71,9 @@ def test_an_exemption_that_expires_while_the_listing_is_missing_is_still_publish
 
 def store_as_release_0_1_did(world, **row):
     ticket = world.work("SKU")
-    outcome = replace(ticket.read(world.clock.now(), **row), notified_at=None)
-    document = world.services.listings.put(outcome, world.document("SKU").item, announce=False)
-    assert world.services.work.complete(ticket, outcome, document)
+    outcome = replace(ticket.read(world.clock.now()), notified_at=None, **row)
+    document = world.services.store.records.put(outcome, world.document("SKU").item, announce=False)
+    assert world.services.store.work.complete(ticket, outcome, document)
 
 
 def unannounced(world):

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.kinds.listings.work import FULL_SWEEP, RECENT_SWEEP
 from spapi_inbox.local.simulator import ReportStyle
-from spapi_inbox.work import Kind, Priority
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.pipeline.test_sweeps import SEARCH, finish_sweep, imported, seeded, sweep, sweep_now
 from tests.world import SELLER
 
@@ -25,7 +26,7 @@ def wrong(world):
 
 
 def recent(world):
-    return sweep(world, kind=Kind.RECENT_SWEEP)
+    return sweep(world, kind=RECENT_SWEEP)
 
 
 def next_recent_sweep(world):
@@ -169,7 +170,7 @@ def test_search_reaches_every_listing_of_one_date_by_the_dates_of_their_creation
 
 def test_a_step_loads_only_its_own_part_of_a_stored_list():
     world, _ = imported(1)
-    results, skus = world.services.results, [f"SKU-{number}" for number in range(2500)]
+    results, skus = world.services.store.results, [f"SKU-{number}" for number in range(2500)]
     results.save_skus("lane", "report", "US", skus, world.clock.now())
     assert results.skus_from("lane", "report", "US", 1200) == skus[1200:2000]
     assert results.skus_from("lane", "report", "US", 2000) == skus[2000:]
@@ -186,11 +187,15 @@ def test_a_format_1_sweep_carries_on(checkpoint, searchable):
     world, skus = imported(1)
     skus += seeded(["new"], world=world, searchable=searchable)[1]
     world.amazon.report_style = ReportStyle(empty=True)
-    services, now, ticket = world.services, world.clock.now(), world.work("", kind=Kind.FULL_SWEEP)
+    services, now, ticket = world.services, world.clock.now(), world.work("", kind=FULL_SWEEP)
     key = ticket.key
-    services.table.write(services.results.put(key.lane, "report", key.marketplace_id, skus, now))
+    services.store.table.write(
+        services.store.results.put(key.lane, "report", key.marketplace_id, skus, now)
+    )
     saved = json.dumps(checkpoint | {"started_at": now, "report_id": None})
-    services.work.complete(ticket, replace(ticket, checkpoint=saved).again(now, Priority.SWEPT))
+    services.store.work.complete(
+        ticket, replace(ticket, checkpoint=saved).again(now, Priority.SWEPT)
+    )
     assert finish_sweep(world).started_at == now
     assert wrong(world) == set()
 

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE
+from spapi_inbox.admin.sellers.registry import start_sweeps
+from spapi_inbox.domain.sweeps import next_sweep_at
+from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.local.simulator import Issue, ReportStyle
-from spapi_inbox.sellers.registry import start_sweeps
-from spapi_inbox.sweep import Phase, Sweep, next_sweep_at
-from spapi_inbox.work import Kind
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
 
 SEARCH = "searchListingsItems"
@@ -20,7 +21,7 @@ def seeded(listings, marketplace="US", world=None, **fields):
     return world, world.amazon.seed_catalogue(SELLER, marketplace, listings, **fields)
 
 
-def sweep(world, marketplace="US", kind=Kind.FULL_SWEEP):
+def sweep(world, marketplace="US", kind=FULL_SWEEP):
     return Sweep.of(world.work("", marketplace=marketplace, kind=kind))
 
 
@@ -39,7 +40,7 @@ def imported(listings, **options):
 
 
 def sweep_now(world):
-    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    start_sweeps(world.services, world.lane(), FULL_SWEEP)
     return finish_sweep(world)
 
 
@@ -139,7 +140,7 @@ def test_only_the_report_that_a_sweep_asked_for_wakes_it():
     world.amazon.report_style = ReportStyle(delay=20 * MINUTE)
     world.add_seller()
     world.run(20 * MINUTE + 5)
-    waiting = world.work("", kind=Kind.FULL_SWEEP)
+    waiting = world.work("", kind=FULL_SWEEP)
 
     def finished(report_id):
         payload = {"sellerId": SELLER, "reportId": report_id}
@@ -148,7 +149,7 @@ def test_only_the_report_that_a_sweep_asked_for_wakes_it():
         world.run(3)
 
     finished("someone else's")
-    assert world.work("", kind=Kind.FULL_SWEEP) == waiting
+    assert world.work("", kind=FULL_SWEEP) == waiting
     finished(sweep(world).report_id)
     assert world.copy() == world.truth()
 
@@ -213,7 +214,7 @@ def test_a_sweep_of_an_unchanged_catalogue_writes_no_listing_and_few_calls():
 
 def test_a_sweep_resumes_after_a_kill_and_notifications_overtake_it():
     world, skus = imported(2000)
-    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    start_sweeps(world.services, world.lane(), FULL_SWEEP)
     world.run(5)
     world.notify(world.amazon.edit(SELLER, "US", skus[0], buyable=False))
     world.run_until(world.events, within=1, step=0.1)
@@ -245,7 +246,7 @@ def test_a_sweep_asked_for_during_the_import_follows_it():
     world.add_seller()
     world.run(2)
     started_at = sweep(world).started_at
-    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    start_sweeps(world.services, world.lane(), FULL_SWEEP)
     world.run(1)
     assert (sweep(world).started_at, sweep(world).finished_at) == (started_at, None)
     world.run(10 * MINUTE)

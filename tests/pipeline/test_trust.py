@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from spapi_inbox.kinds.listings.work import FEED
 from spapi_inbox.notifications.parse import parse
 from spapi_inbox.store.holds import MAX_SAMPLES
-from spapi_inbox.work import Kind
 from tests.amazon_models import models_folder
 from tests.notifications.messages import every_form
 from tests.world import SELLER, World
@@ -18,7 +18,7 @@ BRANDED = "BRANDED_ITEM_CONTENT_CHANGE"
 
 
 def causes(world):
-    return [held.hold.cause for held in world.services.holds.all()]
+    return [held.hold.cause for held in world.services.store.holds.all()]
 
 
 def status(world, seller=SELLER, marketplace=US):
@@ -31,7 +31,7 @@ def test_an_unregistered_seller_or_marketplace_is_held_until_it_is_added(world):
     messages = [status(world, seller="A2OTHER"), status(world, marketplace="A2EUQ1WTGCTBG2")]
     assert world.deliver(*messages) == []
     assert sorted(causes(world)) == ["unregistered-marketplace", "unregistered-seller"]
-    assert all("sellers add" in held.hold.reason for held in world.services.holds.all())
+    assert all("sellers add" in held.hold.reason for held in world.services.store.holds.all())
 
     world.add_seller("A2OTHER", sweeps=False)
     world.add_seller(marketplaces=["CA"], sweeps=False)
@@ -48,7 +48,7 @@ def test_a_foreign_flood_is_counted_and_sampled_and_never_published(world):
         orders = [world.amazon.message("ORDER_CHANGE", order, SELLER) for _ in range(9)]
         assert world.deliver(status(world), *orders) == []
     assert causes(world) == ["foreign-application"] * MAX_SAMPLES
-    assert world.services.counts.since(world.clock.now())[0].counts == {"held": 300}
+    assert world.services.store.counts.since(world.clock.now())[0].counts == {"held": 300}
     assert world.work("SKU") is None
     assert world.events("Notification Received") == []
 
@@ -88,7 +88,7 @@ def test_a_seller_in_two_regions_is_told_apart_by_the_subscription(world):
     _, europe = world.add_seller(marketplaces=["US", "DE"], sweeps=False)
     world.subscribe(europe, "FEED_PROCESSING_FINISHED")
     world.deliver(world.amazon.finish_feed(SELLER, "DE"))
-    rows = [key for key in world.aws.dynamodb.rows if key[1].startswith(Kind.FEED)]
+    rows = [key for key in world.aws.dynamodb.rows if key[1].startswith(FEED)]
     assert [partition for partition, _ in rows] == [f"work#{europe.id}#tasks"]
 
 
@@ -109,7 +109,7 @@ def test_every_field_input_has_its_expected_outcome_in_every_form():
             outcome = {"accepted": notification.action, "held": "hold"}.get(*[receipt.outcome] * 2)
             assert expected["outcome"].startswith(outcome), case["file"]
             if outcome == "read":
-                entries = world.services.inbox.find(expected["notification_id"])
+                entries = world.services.store.inbox.find(expected["notification_id"])
                 marketplaces = expected.get("read_marketplaces", [expected["marketplace_id"]])
                 assert [key[2:] for key in entries[0].work] == [
                     (marketplace, *expected["skus"]) for marketplace in marketplaces

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from spapi_inbox.sellers.registry import start_sweeps
+from spapi_inbox.admin.sellers.registry import start_sweeps
+from spapi_inbox.domain.work import HOT_AFTER, HOT_READ_EVERY, Cause, Mark
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.store.table import Key, Write
-from spapi_inbox.work import HOT_AFTER, HOT_READ_EVERY, Cause, Kind, Mark
 from tests.world import SELLER, World
 
 
@@ -15,8 +16,8 @@ def test_a_notified_hot_key_waits_for_its_time_with_the_worker_at_hand(world):
     world.notify(world.amazon.create(SELLER, "US", "HOT"))
     world.run(5)
     ticket = world.work("HOT")
-    hot = replace(ticket, rapid_reads=HOT_AFTER, read_at=world.clock.now())
-    assert world.services.work.complete(ticket, hot)
+    hot = replace(ticket, rapid_reads=HOT_AFTER, not_before=world.clock.now() + HOT_READ_EVERY)
+    assert world.services.store.work.complete(ticket, hot)
     ticket_reads = []
 
     def count_ticket_reads(role, service, operation, request, call):
@@ -46,7 +47,7 @@ def keep_notifying(world, sellers, count, every):
                 world.lane(seller),
                 [world.key(f"SKU-{n:06}", seller) for n in range(count)],
             )
-            world.services.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
+            world.services.store.work.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
             world.services.turns.wake(lane.id)
 
     notify()
@@ -71,12 +72,12 @@ def test_a_sweep_has_its_share_of_turns_too_short_for_a_cycle_of_calls():
     keep_notifying(world, [SELLER, "A2"], count=100, every=3)
     for seller in (SELLER, "A2"):
         world.amazon.set_quota(seller, 1, 1)
-    start_sweeps(world.services, world.lane(), Kind.FULL_SWEEP)
+    start_sweeps(world.services, world.lane(), FULL_SWEEP)
     world.run(15)
-    steps = world.work("", kind=Kind.FULL_SWEEP).revision
+    steps = world.work("", kind=FULL_SWEEP).revision
     world.amazon.reset_counts()
     world.run(90)
-    steps = world.work("", kind=Kind.FULL_SWEEP).revision - steps
+    steps = world.work("", kind=FULL_SWEEP).revision - steps
     assert steps >= world.amazon.count("searchListingsItems", seller=SELLER) / 18 > 1
 
 
@@ -98,10 +99,10 @@ def test_a_long_line_that_format_1_left_is_served_without_the_schedule(world):
     for seller in sellers:
         (lane,) = world.add_seller(seller, sweeps=False)
         world.amazon.create(seller, "US", "SKU")
-        world.services.mark(lane, [Mark(world.key("SKU", seller), Cause.SWEEP)])
+        world.services.store.work.mark(lane, [Mark(world.key("SKU", seller), Cause.SWEEP)])
         row = {"place": world.clock.now() + 600, "look_until": world.clock.now()}
-        world.services.table.write(Write(Key("turns", lane.id), row))
+        world.services.store.table.write(Write(Key("turns", lane.id), row))
     world.services.turns.dispatch()
     world.run(15)
     assert all(world.copy(seller) for seller in sellers)
-    assert not list(world.services.table.query("turns"))
+    assert not list(world.services.store.table.query("turns"))

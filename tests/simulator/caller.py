@@ -3,7 +3,7 @@
 import json
 from urllib.parse import quote, urlencode
 
-from spapi_inbox.clock import Clock
+from spapi_inbox.runtime.clock import Clock
 
 SELLER = "A1SELLER"
 US, CA, DE = "ATVPDKIKX0DER", "A2EUQ1WTGCTBG2", "A1PA6795UKMFR9"

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import urllib3
 
-from spapi_inbox.clock import HOUR
 from spapi_inbox.local.simulator import serve, version_of
+from spapi_inbox.runtime.clock import HOUR
 from tests.simulator.caller import DE, ITEMS, SELLER, US, Caller, refusal, skus_in
 
 RATE = "x-amzn-RateLimit-Limit"

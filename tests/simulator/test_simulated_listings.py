@@ -3,8 +3,8 @@ import zlib
 
 import pytest
 
-from spapi_inbox.clock import DAY, iso
 from spapi_inbox.local.simulator import DATASETS, Issue, Simulator, version_of
+from spapi_inbox.runtime.clock import DAY, iso
 from tests.simulator.caller import CA, DE, SELLER, US, Caller, StillClock, refusal, skus_in
 
 ALL = ",".join(DATASETS)

@@ -4,8 +4,8 @@ import json
 
 from typer.testing import CliRunner
 
+from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.cli.main import app
-from spapi_inbox.deployment import Deployment
 from spapi_inbox.local.simulator.subscriptions import partner_source
 from tests.world import APPLICATION, SELLER, World
 

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.kinds.registry import AUDIT
+from spapi_inbox.runtime.clock import DAY, HOUR
 from spapi_inbox.subscriptions import drift, unsubscribe_lane
-from spapi_inbox.work import Kind, WorkKey
 from tests.world import SELLER
 
 FEED, STATUS = "FEED_PROCESSING_FINISHED", "ACCOUNT_STATUS_CHANGED"
@@ -23,8 +24,8 @@ def found(account):
 
 
 def audit(account):
-    key = WorkKey(LANE, Kind.AUDIT)
-    return account.services.work.tickets([key])[key]
+    key = WorkKey(LANE, AUDIT)
+    return account.services.store.work.tickets([key])[key]
 
 
 def test_the_daily_check_finds_drift_changes_nothing_and_reconcile_clears_it(subscribed):
@@ -50,8 +51,8 @@ def test_a_check_in_flight_cannot_bring_back_what_reconcile_has_cleared(subscrib
     subscribed.cli("subscriptions", "unsubscribe", FEED, "--yes")
     ticket = audit(subscribed)
     subscribed.reconcile()
-    stale = subscribed.services.subscriptions.put_drift(LANE, ["stale"])
-    assert not subscribed.services.work.complete(ticket, ticket.read(0), stale)
+    stale = subscribed.services.store.subscriptions.put_drift(LANE, ["stale"])
+    assert not subscribed.services.store.work.complete(ticket, ticket.read(0), stale)
     subscribed.run(60)
     assert found(subscribed) == []
 
@@ -92,11 +93,11 @@ def test_a_lane_is_unsubscribed_without_its_token_and_failures_stay_stored(subsc
     subscribed.amazon.revoke(SELLER)
     subscribed.amazon.inject(500, operation="deleteSubscriptionById", times=1)
     [failure] = unsubscribe_lane(subscribed.services, subscribed.lane())
-    [left] = subscribed.services.subscriptions.of_lane(LANE)
+    [left] = subscribed.services.store.subscriptions.of_lane(LANE)
     assert left.id in failure
     assert [each.id for each in subscribed.live()] == [left.id]
 
     subscribed.amazon.subscriptions.live.clear()
     assert unsubscribe_lane(subscribed.services, subscribed.lane()) == []
-    assert subscribed.services.subscriptions.of_lane(LANE) == []
+    assert subscribed.services.store.subscriptions.of_lane(LANE) == []
     assert drift(subscribed.services) == {}

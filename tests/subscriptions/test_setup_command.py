@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
+from spapi_inbox.admin.deployment import Deployment
+from spapi_inbox.admin.setup.application import amazon_urls
 from spapi_inbox.cli.main import app
-from spapi_inbox.deployment import Deployment
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import load_settings
-from spapi_inbox.setup.application import amazon_urls
 from tests.subscriptions.account import SOURCE
 from tests.world import APPLICATION
 from tests.world.dynamodb import aws_error
@@ -51,7 +51,7 @@ def new(world, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPAPI_INBOX_AMAZON_ENDPOINT", world.environment.amazon_endpoint)
     monkeypatch.setenv("SPAPI_INBOX_TOKEN_URL", world.environment.token_url)
-    monkeypatch.setattr("spapi_inbox.deployment.operator_clients", lambda: lambda _: account)
+    monkeypatch.setattr("spapi_inbox.admin.deployment.operator_clients", lambda: lambda _: account)
     monkeypatch.setattr(
         "spapi_inbox.amazon.transport.pooled_transport", lambda: world.amazon.handle
     )
@@ -120,7 +120,7 @@ def test_a_stack_that_exists_gets_the_credentials(new):
     new.deployed = True
     secret = new.amazon.rotate_secret()
     assert new.setup().exit_code == 0
-    assert new.world.services.secrets.credentials().client_secret == secret
+    assert new.world.services.store.secrets.credentials().client_secret == secret
 
 
 def test_a_new_file_for_a_deployed_stack_warns_and_does_not_disown_its_bus(new):

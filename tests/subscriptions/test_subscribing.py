@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.work import Kind
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from tests.subscriptions.account import QUEUE, SOURCE
 from tests.world import APPLICATION, SELLER
 
@@ -22,7 +22,7 @@ def writes(account):
 
 
 def stored(account):
-    return {each.id for each in account.services.subscriptions.of_lane(f"{SELLER}/na")}
+    return {each.id for each in account.services.store.subscriptions.of_lane(f"{SELLER}/na")}
 
 
 def states(account):
@@ -31,7 +31,7 @@ def states(account):
 
 
 def sweeps(account):
-    work = account.work("", kind=Kind.FULL_SWEEP)
+    work = account.work("", kind=FULL_SWEEP)
     return work.generation if work else 0
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from spapi_inbox.amazon.errors import LaneFault
 from spapi_inbox.amazon.notifications import NotificationsApi
-from spapi_inbox.lane import Fault
+from spapi_inbox.domain.lane import Fault
 from tests.subscriptions.account import QUEUE
 from tests.world import SELLER
 

@@ -105,8 +105,8 @@ def test_unpublished_events_are_deleted_only_when_all_went_out(world, cli, unpub
     result = cli("dlq", "redrive", "--yes")
     assert (result.exit_code, "1 of its 2" in result.stdout) == (1, True)
     assert "InternalFailure" in result.stderr
-    assert len(list(world.services.unpublished.names())) == 1
+    assert len(list(world.services.store.unpublished.names())) == 1
     world.aws.events.refuses = lambda entry: False
     assert cli("dlq", "redrive", "--yes").exit_code == 0
     assert {e["notification_id"] for e in world.events("Notification Received")} == {"o1", "o2"}
-    assert list(world.services.unpublished.names()) == []
+    assert list(world.services.store.unpublished.names()) == []

@@ -31,7 +31,7 @@ def test_a_release_that_fails_at_any_step_is_finished_exactly_once(world, cli, h
     assert cli("holds", "release", "--yes").exit_code == 0
     world.run(200)
     assert (world.work("SKU-1").generation, world.work("SKU-1").dirty) == (1, False)
-    assert world.services.holds.get(held) is None
+    assert world.services.store.holds.get(held) is None
 
 
 def test_what_is_still_held_stays_with_its_current_reason(world, cli):
@@ -59,7 +59,7 @@ def test_a_client_secret_can_only_be_dropped(world, cli):
     assert "drop this hold" in released.stdout
     assert SECRET not in shown.output + released.output
     assert rows(cli("holds", "drop", row["id"], "--json")) == [{"id": row["id"], "reason": None}]
-    assert world.services.holds.count(10) == 0
+    assert world.services.store.holds.count(10) == 0
 
 
 @pytest.mark.parametrize("verb", ["release", "drop"])
@@ -69,7 +69,7 @@ def test_bulk_actions_count_first_and_change_nothing_unasked(world, cli, held, v
     assert "Nothing" in cli("holds", verb, "--seller", "A2OTHER", "--yes").stderr
     assert "Nothing" in cli("holds", verb, "--cause", "no-sku", "--yes").stderr
     assert "There is no hold typo" in cli("holds", verb, held, "typo").stderr
-    assert world.services.holds.get(held)
+    assert world.services.store.holds.get(held)
 
 
 def test_a_mistyped_filter_does_not_say_that_there_are_no_holds(cli, held):

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from spapi_inbox.clock import DAY, HOUR
-from spapi_inbox.lane import Status
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.domain.lane import Status
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.sellers import registry
+from spapi_inbox.runtime.clock import DAY, HOUR
 from tests.triage.samples import order, rows, sent
 from tests.world import SELLER
 
@@ -59,7 +59,7 @@ def test_a_notification_whose_read_ran_out_of_attempts_is_failed(world, cli, fou
     work = ticket = world.work("SKU-1")
     while not work.failed:
         work = work.fail(work.retry_at, "Amazon said no")
-    world.services.work.complete(ticket, work)
+    world.services.store.work.complete(ticket, work)
     assert found("--state", "failed") == ["n1"]
     assert "Amazon said no" in cli("inbox", "show", "n1").stdout
 
@@ -138,7 +138,7 @@ def test_reprocessing_publishes_a_noted_notification_each_time(world, cli):
 
 def test_reprocessing_skips_what_is_no_longer_trusted(world, cli):
     world.deliver(sent("n1"))
-    world.services.lanes.change(world.lane().id, status=Status.REMOVED)
+    world.services.store.lanes.change(world.lane().id, status=Status.REMOVED)
     result = cli("inbox", "reprocess", "n1")
     assert (result.exit_code, "was removed" in result.stdout) == (1, True)
     assert world.work("SKU-1").generation == 1
@@ -159,14 +159,14 @@ def finish_feed(world, **options):
 def test_an_unreadable_feed_result_is_failed_until_it_is_dismissed(world, cli, found):
     feed_id = finish_feed(world, content=b"<xml/>")
     (id,) = found("--state", "failed")
-    assert [work.key.name for work in world.services.work.in_trouble("failed")] == [feed_id]
+    assert [work.key.name for work in world.services.store.work.in_trouble("failed")] == [feed_id]
     assert cli("inbox", "dismiss", feed_id, "unknown").exit_code == 1
     assert found("--state", "failed") == [id]
 
     assert cli("inbox", "dismiss", feed_id).exit_code == 0
     world.run(2 * DAY)
     assert found("--state", "dismissed") == [id]
-    assert list(world.services.work.in_trouble("failed")) == []
+    assert list(world.services.store.work.in_trouble("failed")) == []
     assert world.amazon.count("getFeedDocument") == 1
 
 
@@ -187,4 +187,4 @@ def test_a_reprocessing_that_fails_says_so_and_keeps_the_stored_result(world, cl
     cli("inbox", "reprocess", *found())
     world.run(60)
     assert found("--state", "failed") == found()
-    assert world.services.results.get(world.lane().id, "feed", feed_id)["skus"] == ["SKU-1"]
+    assert world.services.store.results.get(world.lane().id, "feed", feed_id)["skus"] == ["SKU-1"]

@@ -12,22 +12,25 @@ import random
 from functools import partial
 from itertools import count
 
-from spapi_inbox.clock import MINUTE
-from spapi_inbox.environment import Environment
+from spapi_inbox.admin.sellers import registry
+from spapi_inbox.domain.lane import lane_id
+from spapi_inbox.domain.marketplaces import find_marketplace
+from spapi_inbox.domain.record import State
+from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
-from spapi_inbox.lane import lane_id
+from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.local.simulator import Simulator
-from spapi_inbox.marketplaces import find_marketplace
 from spapi_inbox.publish.stream import publish
-from spapi_inbox.reconcile.worker import reconcile
-from spapi_inbox.schedule import due_work, wake_due_lanes
-from spapi_inbox.sellers import registry
+from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.store.turns import RECONCILE_TIMEOUT
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Kind, State, WorkKey
+from spapi_inbox.wiring.reconcile import reconcile
+from spapi_inbox.wiring.schedule import due_work, wake_due_lanes
+from spapi_inbox.wiring.services import Services
 from tests.world.aws import Aws
 from tests.world.clock import SimulatedClock, SimulatedExecutor
 
@@ -38,13 +41,14 @@ ROLES = ("operator", "ingest", "reconcile", "schedule", "publish")
 
 def backstop(services):
     """The half of the schedule that the pipeline needs. The other half reports health."""
-    wake_due_lanes(services, services.lanes.registered(), partial(due_work, services, 1))
+    wake_due_lanes(services, services.store.lanes.registered(), partial(due_work, services, 1))
 
 
 class World:
     """Keyword arguments are settings. `services` is the operator's; each function has its own."""
 
-    def __init__(self, *, seed=0, latency=0.2, lag=0, **settings):
+    def __init__(self, *, seed=0, latency=0.2, lag=0, kinds=KINDS, **settings):
+        self.kinds = kinds
         self.clock = SimulatedClock()
         self.amazon = Simulator(clock=self.clock, seed=seed, latency=latency, lag=lag)
         self.aws = Aws(
@@ -56,7 +60,7 @@ class World:
         self._message_ids = count()
         self.deploy(**settings)
         credentials = Credentials(self.amazon.client_id, self.amazon.client_secret)
-        self.services.secrets.set_credentials(credentials)
+        self.services.store.secrets.set_credentials(credentials)
         self.clock.spawn(self._every_minute, after=MINUTE)
 
     def deploy(self, **settings):
@@ -83,6 +87,7 @@ class World:
         return Services(
             self.environment,
             self.aws.clients(role),
+            kinds=self.kinds,
             transport=lambda *request: self.amazon.handle(*request),
             clock=self.clock,
             rng=self.rng,
@@ -98,14 +103,14 @@ class World:
         lanes = []
         for region in dict.fromkeys(marketplace.region for marketplace in found):
             ids = [marketplace.id for marketplace in found if marketplace.region == region]
-            self.services.secrets.set_refresh_token(lane_id(seller, region), token)
-            lanes.append(self.services.lanes.register(seller, region, ids, self.clock.now()))
+            self.services.store.secrets.set_refresh_token(lane_id(seller, region), token)
+            lanes.append(self.services.store.lanes.register(seller, region, ids, self.clock.now()))
         return lanes
 
     def subscribe(self, lane, type):
         """Subscribe on both sides, as `subscriptions reconcile` would."""
         id = self.amazon.subscribe(lane.seller_id, type, region=lane.region)
-        self.services.subscriptions.put(Subscription(id, lane.id, type, "1.0"))
+        self.services.store.subscriptions.put(Subscription(id, lane.id, type, "1.0"))
 
     def deliver(self, *messages, receives=1):
         """One invocation of ingest. Returns the ids, also receipt handles, of what failed."""
@@ -164,31 +169,34 @@ class World:
         while stream:
             batch = stream[:100]
             if unpublished := publish(services, batch):
-                services.unpublished.keep(unpublished)
+                services.store.unpublished.keep(unpublished)
             del stream[: len(batch)]
         entries = self.aws.events.entries
         return [json.loads(e["Detail"]) for e in entries if e["DetailType"] == detail_type]
 
-    def key(self, name, seller=SELLER, marketplace="US", kind=Kind.LISTING):
+    def key(self, name, seller=SELLER, marketplace="US", kind=LISTING):
         found = find_marketplace(marketplace)
         return WorkKey(lane_id(seller, found.region), kind, found.id, name)
 
     def work(self, *where, **options):
         key = self.key(*where, **options)
-        return self.services.work.tickets([key]).get(key)
+        return self.services.store.work.tickets([key]).get(key)
 
     def document(self, *where, **options):
         key = self.key(*where, **options)
-        return self.services.listings.documents([key]).get(key)
+        return self.services.store.records.get([key]).get(key)
 
     def lane(self, seller=SELLER, marketplace="US"):
-        return self.services.lanes.get(self.key("", seller, marketplace).lane)
+        return self.services.store.lanes.get(self.key("", seller, marketplace).lane)
 
     def copy(self, seller=SELLER, marketplace="US"):
         """Our documents by SKU, less the deleted ones."""
         scope = self.key("", seller, marketplace)
-        keys = [work.key for work in self.services.work.listings(scope.lane, scope.marketplace_id)]
-        documents = self.services.listings.documents(keys).values()
+        keys = [
+            work.key
+            for work in self.services.store.work.scan(LISTING, scope.lane, scope.marketplace_id)
+        ]
+        documents = self.services.store.records.get(keys).values()
         return {d.key.name: d.item for d in documents if d.state is not State.DELETED}
 
     def truth(self, seller=SELLER, marketplace="US"):

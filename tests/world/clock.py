@@ -6,7 +6,7 @@ from itertools import count
 
 from greenlet import getcurrent, greenlet
 
-from spapi_inbox.clock import Clock
+from spapi_inbox.runtime.clock import Clock
 
 START = 1_800_000_000.0
 

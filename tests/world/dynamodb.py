@@ -12,7 +12,7 @@ from functools import cache
 
 from botocore.exceptions import ClientError
 
-from spapi_inbox.clock import iso
+from spapi_inbox.runtime.clock import iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import FORMAT_KEY, INDEX_KEYS, decode, encode
 
@@ -110,7 +110,7 @@ class DynamoDB:
             assert 0 < len(key[1].encode()) <= 1024, key
             assert sum(len(v) for v in row.values() if isinstance(v, str | bytes)) < 400_000
             self.rows[key] = row
-            if row.get(schema.ANNOUNCE) in schema.ANNOUNCED and row != old:
+            if schema.ANNOUNCE in row and row != old:
                 images = {"NewImage": _image(row)} | ({"OldImage": _image(old)} if old else {})
                 self.stream.append({"eventName": "MODIFY" if old else "INSERT", "dynamodb": images})
         self.writes += 1

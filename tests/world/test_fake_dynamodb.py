@@ -6,11 +6,11 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from spapi_inbox.batching import chunks
+from spapi_inbox.admin.triage.entries import reprocess
 from spapi_inbox.local.emulator import emulator
+from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.store import lanes, schema, turns, work
 from spapi_inbox.store.table import ABSENT, INDEX_KEYS, PRESENT, Key, Write, decode, encode
-from spapi_inbox.triage.inbox import reprocess
 from tests.format.sample import live_through_events
 from tests.world import World
 
@@ -151,11 +151,11 @@ def lose_races(world):
     services, lane, ticket = world.services, world.lane(), world.work("PLAIN")
     for also in ([], [Write(Key("other"), {})]):
         for _ in range(2):
-            services.work.complete(ticket, ticket.read(world.clock.now()), *also)
-    services.lanes.change(lane.id, retried_at=world.clock.now())
-    services.lanes.change_unless_retried(lane, resume_at=1)
-    services.lanes.change("nobody/na", resume_at=1)
-    services.table.stamp_format()
+            services.store.work.complete(ticket, ticket.read(world.clock.now()), *also)
+    services.store.lanes.change(lane.id, retried_at=world.clock.now())
+    services.store.lanes.change_unless_retried(lane, resume_at=1)
+    services.store.lanes.change("nobody/na", resume_at=1)
+    services.store.table.stamp_format()
 
     turn = services.turns.renew(lane.id, world.aws.dynamodb.rows["turns", lane.id]["turn"])
     world.run(0.01)
@@ -164,11 +164,11 @@ def lose_races(world):
     services.turns.step_aside(turn, urgent=False, looked_at=0)
     services.turns.renew(lane.id, turn.id)
 
-    entries = list(services.inbox.index(since=1, until=world.clock.now()))
+    entries = list(services.store.inbox.index(since=1, until=world.clock.now()))
     list(reprocess(services, map(Key.of, entries)))
-    for held in services.holds.all():
-        services.holds.restate(held.id, held.hold)
-    list(services.history.of(world.key("PLAIN"), 0))
+    for held in services.store.holds.all():
+        services.store.holds.restate(held.id, held.hold)
+    list(services.store.history.of(world.key("PLAIN"), 0))
 
 
 def test_the_fake_and_the_emulator_give_the_same_answers_and_leave_the_same_rows(real):

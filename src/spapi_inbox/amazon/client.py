@@ -9,11 +9,12 @@ from urllib.parse import quote, urlencode
 
 from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
 from spapi_inbox.amazon.login import Login
-from spapi_inbox.amazon.pacer import Operation, Pacer
+from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Response, Transport, send
-from spapi_inbox.clock import Clock
-from spapi_inbox.lane import Fault
-from spapi_inbox.telemetry import Meter, Metric
+from spapi_inbox.domain.lane import Fault
+from spapi_inbox.domain.quota import Operation
+from spapi_inbox.runtime.clock import Clock
+from spapi_inbox.runtime.telemetry import Meter, Metric
 
 USER_AGENT = "spapi-inbox/0.1 (Language=Python)"
 SECRET_EXPIRED = re.compile(r"secret.*expired", re.IGNORECASE)

@@ -15,7 +15,7 @@ from typing import Any
 from spapi_inbox.amazon.client import Client, segment
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.listings_report import read_skus
-from spapi_inbox.amazon.pacer import Operation
+from spapi_inbox.domain.quota import Operation
 
 GET_FEED = Operation("getFeed", 2, 15)
 GET_FEED_DOCUMENT = Operation("getFeedDocument", 0.0222, 10)

@@ -1,7 +1,7 @@
 """What can go wrong with a call, classed by what the caller does about it."""
 
-from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Fault
+from spapi_inbox.domain.lane import Fault
+from spapi_inbox.runtime.errors import Problem
 
 
 class Throttled(Problem):

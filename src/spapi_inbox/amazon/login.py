@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from spapi_inbox.amazon.errors import CallFailed, LaneFault
 from spapi_inbox.amazon.transport import Transport, send
-from spapi_inbox.clock import HOUR, Clock
-from spapi_inbox.lane import Fault
+from spapi_inbox.domain.lane import Fault
+from spapi_inbox.runtime.clock import HOUR, Clock
 from spapi_inbox.store.secrets import Credentials
 
 RENEW_AFTER = 0.9  # of a token's life

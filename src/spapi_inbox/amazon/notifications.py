@@ -6,9 +6,9 @@ from typing import Any
 
 from spapi_inbox.amazon.client import Client, segment
 from spapi_inbox.amazon.errors import CallFailed, Throttled
-from spapi_inbox.amazon.pacer import Operation
-from spapi_inbox.clock import MINUTE, Clock
-from spapi_inbox.listing import objects
+from spapi_inbox.domain.quota import Operation
+from spapi_inbox.runtime.clock import MINUTE, Clock
+from spapi_inbox.runtime.shapes import objects
 
 GET_DESTINATIONS = Operation("getDestinations", 1, 5)
 CREATE_DESTINATION = Operation("createDestination", 1, 5)

@@ -3,10 +3,10 @@
 import json
 import threading
 from dataclasses import astuple, dataclass
-from typing import NamedTuple
 
 from spapi_inbox.amazon.errors import Throttled
-from spapi_inbox.clock import MINUTE, Clock
+from spapi_inbox.domain.quota import Operation
+from spapi_inbox.runtime.clock import MINUTE, Clock
 
 # Real quotas can be far below both the documented rate and the header. A 429 cuts the rate and
 # each answer raises it, which settles just under the real quota.
@@ -17,12 +17,6 @@ FIRST_REST = 0.5  # after a failure; it doubles with each one in a row
 LONGEST_REST = 5 * MINUTE
 MEMORY = 30 * MINUTE  # what was learned about an operation is dropped when it has been idle so long
 PATIENCE = 12  # a longer wait for a token is not slept through
-
-
-class Operation(NamedTuple):
-    name: str
-    rate: float
-    burst: int
 
 
 @dataclass

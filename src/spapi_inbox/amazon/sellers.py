@@ -2,8 +2,8 @@
 
 from spapi_inbox.amazon.client import Client
 from spapi_inbox.amazon.errors import CallFailed
-from spapi_inbox.amazon.pacer import Operation
-from spapi_inbox.listing import objects
+from spapi_inbox.domain.quota import Operation
+from spapi_inbox.runtime.shapes import objects
 
 PARTICIPATIONS = Operation("getMarketplaceParticipations", 0.016, 15)
 

@@ -7,7 +7,7 @@ import typer
 
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
-from spapi_inbox.clock import HOUR
+from spapi_inbox.runtime.clock import HOUR
 
 app = typer.Typer()
 

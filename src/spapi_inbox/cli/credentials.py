@@ -8,7 +8,7 @@ import typer
 
 from spapi_inbox.cli.output import JsonOption, print_note, print_record, read_secret
 from spapi_inbox.cli.scope import open_inbox
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 app = typer.Typer(
     name="credentials", no_args_is_help=True, help="Set the application's Amazon credentials."

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spapi_inbox.cli.output import print_note, printable
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 if TYPE_CHECKING:
     from spapi_inbox.local.demo import Demo
-    from spapi_inbox.wiring import Services
+    from spapi_inbox.wiring.services import Services
 
 LATENCY = 0.2  # seconds, of each of the simulator's answers
 INTERRUPTED = 130

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spapi_inbox.admin.filters import AnyOf, matches, several
 from spapi_inbox.cli.options import connect, count_option
 from spapi_inbox.cli.output import (
     DryRunOption,
@@ -21,13 +22,12 @@ from spapi_inbox.cli.output import (
     report_bulk,
 )
 from spapi_inbox.cli.scope import SellerOption
-from spapi_inbox.errors import Problem
-from spapi_inbox.filters import AnyOf, matches, several
-from spapi_inbox.telemetry import log
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.telemetry import log
 
 if TYPE_CHECKING:
-    from spapi_inbox.triage.dlq import Handled, Letter
-    from spapi_inbox.wiring import Services
+    from spapi_inbox.admin.triage.dlq import Handled, Letter
+    from spapi_inbox.wiring.services import Services
 
 app = typer.Typer(
     name="dlq",
@@ -90,7 +90,7 @@ def redrive(
     Example:
       spapi-inbox dlq redrive --yes
     """
-    from spapi_inbox.triage import dlq
+    from spapi_inbox.admin.triage import dlq
 
     services = connect(context).services
     letters = _choose(services, ids, seller, source, look)
@@ -129,7 +129,7 @@ def drop(
     Example:
       spapi-inbox dlq drop --yes
     """
-    from spapi_inbox.triage import dlq
+    from spapi_inbox.admin.triage import dlq
 
     def wanted(letter: dlq.Letter) -> bool:
         return letter.id in ids if ids else letter.junk
@@ -149,7 +149,7 @@ def drop(
 def _choose(
     services: "Services", ids: list[str] | None, seller: AnyOf, source: AnyOf, look: int
 ) -> list["Letter"]:
-    from spapi_inbox.triage.dlq import Source, survey
+    from spapi_inbox.admin.triage.dlq import Source, survey
 
     letters = []
     for each in map(Source, several(source)) if source else Source:

@@ -33,9 +33,9 @@ def doctor(
     Example:
       spapi-inbox doctor --seller A1EXAMPLE --no-probe
     """
-    from spapi_inbox.doctor import examine
-    from spapi_inbox.doctor.verdict import Status
-    from spapi_inbox.sellers.registry import lanes_of
+    from spapi_inbox.admin.doctor import examine
+    from spapi_inbox.admin.doctor.verdict import Status
+    from spapi_inbox.admin.sellers.registry import lanes_of
 
     deployment, local = connect(context), global_options(context).settings
     lanes = lanes_of(deployment.services, seller)

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from spapi_inbox.cli.output import JsonOption, print_error, print_records
-from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.files import read_messages
 from spapi_inbox.notifications.parse import Rejected, parse
 from spapi_inbox.notifications.types import TYPES, Effect
+from spapi_inbox.runtime.errors import Problem
 
 EventFiles = Annotated[
     list[Path],

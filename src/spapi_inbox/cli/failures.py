@@ -3,7 +3,7 @@
 import errno
 import sys
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 _SIGN_IN = "Set AWS_PROFILE, or sign in with `aws sso login` or `aws configure`."
 _LOCAL = "For the stack of `local up`, load its env file."

@@ -7,7 +7,7 @@ import typer
 
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import JsonOption, print_record, print_records, printable
-from spapi_inbox.clock import iso
+from spapi_inbox.runtime.clock import iso
 
 if TYPE_CHECKING:
     from spapi_inbox.health import Health

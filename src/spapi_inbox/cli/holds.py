@@ -44,7 +44,7 @@ def list_holds(
     as_json: JsonOption = False,
 ) -> None:
     """List holds, oldest first. Each reason says what to do."""
-    from spapi_inbox.triage import holds
+    from spapi_inbox.admin.triage import holds
 
     rows = map(holds.describe, holds.select(connect(context).services, (), seller, cause))
     nothing = "No hold matches." if seller or cause else "No holds."
@@ -58,7 +58,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show one hold and its payload."""
-    from spapi_inbox.triage import holds
+    from spapi_inbox.admin.triage import holds
 
     held = holds.find(connect(context).services, id)
     payload = held.notification.document["payload"]
@@ -83,7 +83,7 @@ def release(
     Example:
       spapi-inbox holds release --seller A1EXAMPLE --yes
     """
-    from spapi_inbox.triage import holds
+    from spapi_inbox.admin.triage import holds
 
     services = connect(context).services
     chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
@@ -109,12 +109,12 @@ def drop(
     Example:
       spapi-inbox holds drop --cause foreign-application --yes
     """
-    from spapi_inbox.triage import holds
+    from spapi_inbox.admin.triage import holds
 
     services = connect(context).services
     chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
     if confirm_bulk("drop", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
         for id in with_progress(chosen, "Dropping", len(chosen)):
-            services.holds.delete(id)
+            services.store.holds.delete(id)
         results = [{"id": id, "reason": None} for id in chosen]
         report_bulk("Dropped", results, len(chosen), as_json=as_json)

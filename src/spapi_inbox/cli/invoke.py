@@ -14,7 +14,7 @@ import typer
 
 from spapi_inbox.cli.options import connect, global_options
 from spapi_inbox.cli.output import print_note
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 app = typer.Typer()
 
@@ -59,7 +59,7 @@ def invoke(
       set -a; . .spapi-inbox/env; set +a
       spapi-inbox invoke ingest --event events/ingest-listings-item-status-change.json
     """
-    from spapi_inbox.deployment import find_deployment
+    from spapi_inbox.admin.deployment import find_deployment
     from spapi_inbox.local import sam
     from spapi_inbox.local.emulator import child_variables
     from spapi_inbox.local.relay import VM_HOST, bridge_address

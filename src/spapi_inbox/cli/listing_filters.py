@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from spapi_inbox.cli.scope import filter_option
-from spapi_inbox.work import State
+from spapi_inbox.domain.record import State
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.selection import Filters
+    from spapi_inbox.admin.listings.selection import Filters
 
 
 class Severity(StrEnum):
@@ -42,7 +42,7 @@ FailedOption = Annotated[bool, typer.Option("--failed", help="Whose retries are 
 
 def chosen_filters(context: typer.Context) -> "Filters":
     """The filters that the command line gave."""
-    from spapi_inbox.api.selection import Filters
+    from spapi_inbox.admin.listings.selection import Filters
 
     given = {name: value for name, value in context.params.items() if value}
     argument = context.params.get("sku_argument")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spapi_inbox.admin.filters import several
 from spapi_inbox.cli import listing_filters as by
 from spapi_inbox.cli.options import connect, count_option
 from spapi_inbox.cli.output import (
@@ -30,14 +31,13 @@ from spapi_inbox.cli.scope import (
     open_inbox,
     warn_of_stopped_sellers,
 )
-from spapi_inbox.errors import Problem
-from spapi_inbox.filters import several
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.runtime.errors import Problem
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.inbox import Inbox
-    from spapi_inbox.api.records import Listing
-    from spapi_inbox.api.selection import Filters
+    from spapi_inbox.admin.listings.selection import Filters
+    from spapi_inbox.admin.python_api import Inbox
+    from spapi_inbox.admin.records import Listing
 
 LimitOption = Annotated[int | None, count_option(1, "Stop after this many.")]
 
@@ -82,7 +82,7 @@ def get(
     Example:
       spapi-inbox listings get 'LAMP 01/red' --marketplace US --json
     """
-    from spapi_inbox.api.export import flat_row
+    from spapi_inbox.admin.listings.export import flat_row
 
     _, matches = _find(context)
     for number, found in enumerate(matches):
@@ -113,7 +113,7 @@ def list_(
     Example:
       spapi-inbox listings list --not-buyable --marketplace DE
     """
-    from spapi_inbox.api.export import flat_row
+    from spapi_inbox.admin.listings.export import flat_row
 
     listings = islice(open_inbox(context).listings(**by.chosen_filters(context)), limit)
     rows = (found.as_dict() if as_json else flat_row(found) for found in listings)
@@ -138,7 +138,7 @@ def history(
     Example:
       spapi-inbox listings history LAMP-01 --limit 10
     """
-    from spapi_inbox.api.export import change_in_words
+    from spapi_inbox.admin.listings.export import change_in_words
 
     inbox, matches = _find(context)
     changes = islice((change for found in matches for change in inbox.history(found)), limit)
@@ -208,7 +208,7 @@ def confirm_deleted(
       spapi-inbox listings list --seller A1EXAMPLE --state missing
       spapi-inbox listings confirm-deleted --seller A1EXAMPLE --yes
     """
-    from spapi_inbox.api.inbox import Inbox
+    from spapi_inbox.admin.python_api import Inbox
 
     services = connect(context).services
     inbox = Inbox(services)
@@ -254,7 +254,7 @@ def export(
     Example:
       spapi-inbox listings export --format csv --output listings.csv
     """
-    from spapi_inbox.api.export import csv_lines, jsonl_lines, save
+    from spapi_inbox.admin.listings.export import csv_lines, jsonl_lines, save
 
     as_csv = _export_format(format_, output) is Format.CSV
     listings: Iterable[Listing] = open_inbox(context).listings(**by.chosen_filters(context))

@@ -76,10 +76,10 @@ def up(
 
 @contextmanager
 def _with_simulator(directory: Path, settings: "Settings") -> Iterator[dict[str, str]]:
+    from spapi_inbox.admin.sellers.registry import add_seller
     from spapi_inbox.local.sandbox import simulated_stack
     from spapi_inbox.local.simulator import Simulator
     from spapi_inbox.local.stack import local_services
-    from spapi_inbox.sellers.registry import add_seller
 
     amazon = Simulator(application_id=settings.application_ids[0])
     refresh_token = amazon.add_seller(SELLER, [MARKETPLACE])

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from spapi_inbox.admin.stack_name import DEFAULT_CONFIG, DEFAULT_STACK
 from spapi_inbox.cli import (
     console,
     credentials,
@@ -21,7 +22,6 @@ from spapi_inbox.cli import (
     explain,
     health,
     holds,
-    inbox,
     invoke,
     listings,
     local,
@@ -31,11 +31,11 @@ from spapi_inbox.cli import (
     subscriptions,
     sweep,
 )
+from spapi_inbox.cli import notifications as inbox
 from spapi_inbox.cli.failures import describe_failure
 from spapi_inbox.cli.options import OPTIONS, read_options
 from spapi_inbox.cli.output import print_error
 from spapi_inbox.cli.repeats import refuse_repeats
-from spapi_inbox.stack_name import DEFAULT_CONFIG, DEFAULT_STACK
 
 
 class _Commands(TyperGroup):

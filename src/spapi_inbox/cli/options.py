@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
-from spapi_inbox.clock import parse_bound
-from spapi_inbox.stack_name import DEFAULT_CONFIG, choose_stack, find_settings
+from spapi_inbox.admin.stack_name import DEFAULT_CONFIG, choose_stack, find_settings
+from spapi_inbox.runtime.clock import parse_bound
 
 if TYPE_CHECKING:
-    from spapi_inbox.deployment import Deployment
+    from spapi_inbox.admin.deployment import Deployment
     from spapi_inbox.settings import Settings
 
 MAX_COUNT = 10**9
@@ -31,7 +31,7 @@ def global_options(context: typer.Context) -> GlobalOptions:
 
 def connect(context: typer.Context) -> "Deployment":
     """The deployment that the options name. A test passes its own finder as the context's `obj`."""
-    from spapi_inbox.deployment import find_deployment
+    from spapi_inbox.admin.deployment import find_deployment
 
     find: Callable[[str], Deployment] = context.obj or find_deployment
     return find(global_options(context).stack)

@@ -12,8 +12,8 @@ from unicodedata import combining, east_asian_width
 
 import typer
 
-from spapi_inbox import exact_json
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime import exact_json
+from spapi_inbox.runtime.errors import Problem
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON; a list as JSON Lines.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and stop.")]

@@ -5,8 +5,8 @@ import typer
 from spapi_inbox.cli.explain import EventFiles
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import JsonOption, print_error, print_note, print_record, with_progress
-from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.files import SavedMessage, read_messages
+from spapi_inbox.runtime.errors import Problem
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def replay(context: typer.Context, files: EventFiles, as_json: JsonOption = Fals
         print_note("Nothing was sent.")
         raise typer.Exit(1)
 
-    from spapi_inbox.triage.replay import replay as send
+    from spapi_inbox.admin.triage.replay import replay as send
 
     sendings = with_progress(send(connect(context).services, messages), "Sending", len(messages))
     failures = [

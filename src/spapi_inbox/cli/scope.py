@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spapi_inbox.admin.filters import AnyOf, several
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
-from spapi_inbox.filters import AnyOf, several
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.inbox import Inbox
+    from spapi_inbox.admin.python_api import Inbox
 
 
 def filter_option(name: str, metavar: str, help: str) -> Any:
@@ -36,7 +36,7 @@ NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 
 def open_inbox(context: typer.Context) -> "Inbox":
-    from spapi_inbox.api.inbox import Inbox
+    from spapi_inbox.admin.python_api import Inbox
 
     return Inbox(connect(context).services)
 

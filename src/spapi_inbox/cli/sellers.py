@@ -18,10 +18,10 @@ from spapi_inbox.cli.output import (
     read_secret,
 )
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox
-from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.domain.marketplaces import find_marketplace
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.records import Seller
+    from spapi_inbox.admin.records import Seller
 
 SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
 
@@ -51,7 +51,7 @@ def add(
     Example:
       spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA
     """
-    from spapi_inbox.api.inbox import Inbox
+    from spapi_inbox.admin.python_api import Inbox
 
     ids = [
         find_marketplace(name).id for name in _names(marketplaces)
@@ -67,7 +67,7 @@ def add(
             f"Its listings are being read. Follow that with `spapi-inbox sweep status {only}`."
         )
     print_note(f"Next: `spapi-inbox subscriptions reconcile {only}`, so that Amazon notifies us.")
-    if next(services.holds.all(seller_id), None):
+    if next(services.store.holds.all(seller_id), None):
         print_note(f"Then `spapi-inbox holds release {only}`: some of its notifications are held.")
 
 

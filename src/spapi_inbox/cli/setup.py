@@ -8,7 +8,7 @@ import typer
 
 from spapi_inbox.cli.options import connect, global_options
 from spapi_inbox.cli.output import print_note, read_secret
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 app = typer.Typer()
 
@@ -40,12 +40,12 @@ def setup(
     Example:
       printf '%s\\n' "$CLIENT_ID" "$CLIENT_SECRET" | spapi-inbox setup --region eu
     """
+    from spapi_inbox.admin.deployment import operator_clients
+    from spapi_inbox.admin.setup.application import amazon_urls, find_partner_source, sign_in
+    from spapi_inbox.admin.setup.credentials import set_credentials
+    from spapi_inbox.admin.setup.file import write_settings
     from spapi_inbox.amazon.transport import pooled_transport
-    from spapi_inbox.clock import Clock
-    from spapi_inbox.deployment import operator_clients
-    from spapi_inbox.setup.application import amazon_urls, find_partner_source, sign_in
-    from spapi_inbox.setup.credentials import set_credentials
-    from spapi_inbox.setup.file import write_settings
+    from spapi_inbox.runtime.clock import Clock
     from spapi_inbox.store.secrets import Credentials
 
     options = global_options(context)

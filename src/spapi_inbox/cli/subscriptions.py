@@ -16,7 +16,7 @@ from spapi_inbox.cli.output import (
     print_records,
 )
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 if TYPE_CHECKING:
     from spapi_inbox.subscriptions.survey import Survey
@@ -43,7 +43,7 @@ def status(
 
     Changes nothing. Exits with 1 if they differ.
     """
-    from spapi_inbox.sellers.registry import lanes_of
+    from spapi_inbox.admin.sellers.registry import lanes_of
     from spapi_inbox.subscriptions.survey import survey, undeployed
 
     deployment = connect(context)
@@ -83,7 +83,7 @@ def reconcile(
     Example:
       spapi-inbox subscriptions reconcile --dry-run
     """
-    from spapi_inbox.sellers.registry import lanes_of
+    from spapi_inbox.admin.sellers.registry import lanes_of
     from spapi_inbox.subscriptions.apply import apply
     from spapi_inbox.subscriptions.plan import State
     from spapi_inbox.subscriptions.survey import survey, undeployed
@@ -142,7 +142,7 @@ def unsubscribe(
     Example:
       spapi-inbox subscriptions unsubscribe ANY_OFFER_CHANGED --yes
     """
-    from spapi_inbox.sellers.registry import lanes_of
+    from spapi_inbox.admin.sellers.registry import lanes_of
     from spapi_inbox.subscriptions import removal
 
     type = removal.find_type(type)

@@ -6,11 +6,11 @@ import typer
 
 from spapi_inbox.cli.output import JsonOption, print_note, print_records
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox, warn_of_stopped_sellers
-from spapi_inbox.errors import Problem
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.runtime.errors import Problem
 
 if TYPE_CHECKING:
-    from spapi_inbox.api.records import SweepStatus
+    from spapi_inbox.admin.records import SweepStatus
 
 _COLUMNS = (
     *("seller_id", "marketplace", "kind", "phase", "checked", "marked", "unannounced"),

@@ -6,10 +6,11 @@ Their subjects travel in the query, because a form's fields would alter line bre
 from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from spapi_inbox.api.inbox import Inbox
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.triage import entries as inbox
+from spapi_inbox.admin.triage import holds
 from spapi_inbox.console.pages import services
-from spapi_inbox.errors import Problem
-from spapi_inbox.triage import holds, inbox
+from spapi_inbox.runtime.errors import Problem
 
 blueprint = Blueprint("buttons", __name__)
 

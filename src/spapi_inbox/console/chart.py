@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, count
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.health import Point
 from spapi_inbox.health.conditions import duration
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 
 MINUTES = 120
 STEP = 4  # the width of a minute

@@ -6,19 +6,21 @@ from typing import cast
 from flask import Blueprint, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from spapi_inbox import health, listing
-from spapi_inbox.api.inbox import Inbox
-from spapi_inbox.api.selection import Filters
+from spapi_inbox import health
+from spapi_inbox.admin.listings.selection import Filters
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.triage import dlq
+from spapi_inbox.admin.triage import entries as inbox
+from spapi_inbox.admin.triage.search import Filter, Search
 from spapi_inbox.cli.failures import describe_failure
-from spapi_inbox.clock import parse_bound
 from spapi_inbox.console import chart
-from spapi_inbox.errors import Problem
 from spapi_inbox.health.facts import count_queues
+from spapi_inbox.kinds.listings import listing
 from spapi_inbox.notifications.types import TYPES
-from spapi_inbox.store.work import FAILED, RETRYING
-from spapi_inbox.triage import dlq, inbox
-from spapi_inbox.triage.search import Filter, Search
-from spapi_inbox.wiring import Services
+from spapi_inbox.runtime.clock import parse_bound
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.store.work_rows import FAILED, RETRYING
+from spapi_inbox.wiring.services import Services
 
 ROWS = 50
 RECENT_ROWS = 6
@@ -112,14 +114,15 @@ def one_listing() -> Response:
 
 @blueprint.get("/holds")
 def holds() -> Response:
-    found = list(islice(services().holds.all(page=ROWS + 1), ROWS + 1))
+    found = list(islice(services().store.holds.all(page=ROWS + 1), ROWS + 1))
     return _render("holds", holds=found[:ROWS], more=len(found) > ROWS)
 
 
 @blueprint.get("/failures")
 def failures() -> Response:
     failed, retrying = (
-        list(islice(services().work.in_trouble(name), ROWS + 1)) for name in (FAILED, RETRYING)
+        list(islice(services().store.work.in_trouble(name), ROWS + 1))
+        for name in (FAILED, RETRYING)
     )
     # Asking a queue for more than it holds costs a second's wait.
     queues = count_queues(services())

@@ -13,8 +13,8 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from spapi_inbox.console import buttons, pages, wording
 from spapi_inbox.console.guard import Guard
-from spapi_inbox.errors import Problem
-from spapi_inbox.wiring import Services
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.wiring.services import Services
 
 LOOPBACK = "127.0.0.1"
 

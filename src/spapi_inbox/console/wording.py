@@ -5,12 +5,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from spapi_inbox.admin.triage.payload import indented
 from spapi_inbox.cli.output import printable
-from spapi_inbox.clock import Clock, iso, parse_time
+from spapi_inbox.domain.lane import seller_of
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.health.conditions import duration
-from spapi_inbox.lane import seller_of
-from spapi_inbox.marketplaces import MARKETPLACES
-from spapi_inbox.triage.payload import indented
+from spapi_inbox.runtime.clock import Clock, iso, parse_time
 
 Moment = float | str | datetime
 COMMAND = re.compile(r"`(spapi-inbox [\w -]+)`")  # any other backtick may be part of a SKU

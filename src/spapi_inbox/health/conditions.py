@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spapi_inbox.clock import DAY, HOUR, MINUTE, iso, parse_time
+from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble, is_running, scope_digest
-from spapi_inbox.lane import Fault, Lane, Status, seller_of
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.kinds.listings.work import ASIN, FEED, FULL_SWEEP, MISSING, RECENT_SWEEP
+from spapi_inbox.kinds.registry import AUDIT
+from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso, parse_time
 from spapi_inbox.store.holds import FOREIGN, MAX_SAMPLES, OTHER_MARKETPLACE, REMOVED
 from spapi_inbox.store.notices import SECRET
-from spapi_inbox.work import Kind
 
 HEARTBEAT_LIMIT = 10 * MINUTE
 BACKLOG_LIMIT = 10 * MINUTE
@@ -21,12 +22,12 @@ SECRET_WARNING = 30 * DAY
 MOST_NAMED = 5  # lanes, for each rule
 # Where to look when the work in trouble is not a listing's.
 FOR_A_TASK = {
-    Kind.ASIN: "inbox list",
-    Kind.FEED: "inbox list --type FEED_PROCESSING_FINISHED",
-    Kind.FULL_SWEEP: "sweep status",
-    Kind.RECENT_SWEEP: "sweep status",
-    Kind.MISSING: "listings list --state missing",
-    Kind.AUDIT: "subscriptions status",
+    ASIN: "inbox list",
+    FEED: "inbox list --type FEED_PROCESSING_FINISHED",
+    FULL_SWEEP: "sweep status",
+    RECENT_SWEEP: "sweep status",
+    MISSING: "listings list --state missing",
+    AUDIT: "subscriptions status",
 }
 HARMLESS_HOLDS = {
     FOREIGN: "another application",

@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from spapi_inbox.lane import Lane, Status
+from spapi_inbox.domain.lane import Lane, Status
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.domain.work import Work, WorkKey
+from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.notifications.types import TYPES, Effect
 from spapi_inbox.store.holds import FOREIGN, SAMPLED_CAUSES
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Progress, PublisherStatus, Survey
 from spapi_inbox.store.table import Row
-from spapi_inbox.store.work import FAILED, RETRYING, work_key
+from spapi_inbox.store.work_rows import FAILED, RETRYING
 from spapi_inbox.subscriptions import drift
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Kind, Priority, Work, WorkKey
+from spapi_inbox.wiring.services import Services
 
 MOST_COUNTED = 500  # holds, failed work, retrying work and unpublished batches stop counting here
 MOST_SKIPPED = 5000  # entries of closed marketplaces, in a list of failed or retrying work
@@ -80,13 +82,13 @@ def gather(
         survey=survey,
         lanes=by_id,
         queues=queues,
-        notices=services.notices.latest(),
+        notices=services.store.notices.latest(),
         drift=drift(services),
         holds=_holds(services, lanes),
         failed=_trouble(services, FAILED, by_id),
         retrying=_trouble(services, RETRYING, by_id),
         unpublished=unpublished,
-        publisher=PublisherStatus(services.table).get(),
+        publisher=PublisherStatus(services.store.table).get(),
     )
 
 
@@ -105,7 +107,7 @@ def count_queues(services: Services) -> Queues:
 
 
 def count_unpublished(services: Services) -> int:
-    return sum(1 for _ in islice(services.unpublished.names(), MOST_COUNTED))
+    return sum(1 for _ in islice(services.store.unpublished.names(), MOST_COUNTED))
 
 
 def scope_digest(lanes: Iterable[Lane]) -> int:
@@ -131,21 +133,21 @@ def is_closed(lane: Lane | None, key: WorkKey) -> bool:
 
 
 def _trouble(services: Services, name: str, lanes: dict[str, Lane]) -> Trouble:
-    listed = map(work_key, islice(services.table.listed(name, page=MOST_COUNTED), MOST_SKIPPED))
+    listed = islice(services.store.work.keys_in_trouble(name, page=MOST_COUNTED), MOST_SKIPPED)
     still_open = (key for key in listed if not is_closed(lanes.get(key.lane), key))
     keys = list(islice(still_open, MOST_COUNTED))
-    works = services.work.tickets(keys)
+    works = services.store.work.tickets(keys)
     dirty = sum(
-        work.dirty and work.priority is Priority.TIMED and work.key.kind is Kind.LISTING
+        work.dirty and work.priority is Priority.TIMED and work.key.type is LISTING
         for work in works.values()
     )
     return Trouble(len(keys), next(filter(None, map(works.get, keys)), None), dirty)
 
 
 def _holds(services: Services, lanes: list[Lane]) -> HoldFacts:
-    samples = {cause: services.holds.samples(cause) for cause in SAMPLED_CAUSES}
+    samples = {cause: services.store.holds.samples(cause) for cause in SAMPLED_CAUSES}
     sellers = {lane.seller_id for lane in lanes}
     misdirected = sum(entry.get("seller_id") in sellers for entry in samples[FOREIGN])
     harmless = {cause: len(entries) for cause, entries in samples.items()}
     harmless[FOREIGN] -= misdirected
-    return HoldFacts(services.holds.kept(MOST_COUNTED), misdirected, harmless)
+    return HoldFacts(services.store.holds.kept(MOST_COUNTED), misdirected, harmless)

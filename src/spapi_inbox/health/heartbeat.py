@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.health.facts import count_queues, gather
 from spapi_inbox.health.report import Gauges
 from spapi_inbox.health.rules import as_bits, judge
 from spapi_inbox.health.survey import DueWork, take_survey
-from spapi_inbox.lane import Lane
+from spapi_inbox.runtime.telemetry import Metric
 from spapi_inbox.store.status import Surveys
-from spapi_inbox.telemetry import Metric
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 
 def beat(services: Services, lanes: list[Lane], due: DueWork) -> None:
     """If anything here fails there is no heartbeat, which is itself an alarm."""
-    surveys, queues = Surveys(services.table), count_queues(services)
+    surveys, queues = Surveys(services.store.table), count_queues(services)
     survey = take_survey(services, lanes, due, queues, surveys.latest())
     facts = gather(services, survey, lanes, queues, survey.unpublished)
     gauges = Gauges.of(facts)
@@ -32,6 +32,6 @@ def beat(services: Services, lanes: list[Lane], due: DueWork) -> None:
         services.meter.sample(metric, value)
     list(
         services.pool.map(
-            services.table.write, services.holds.sort_old(facts.holds.kept, facts.now)
+            services.store.table.write, services.store.holds.sort_old(facts.holds.kept, facts.now)
         )
     )

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.domain.lane import Status
 from spapi_inbox.health.conditions import hints
 from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gather
 from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
-from spapi_inbox.lane import Status
+from spapi_inbox.runtime.clock import DAY, MINUTE
 from spapi_inbox.store.counts import Day
 from spapi_inbox.store.status import Survey, Surveys
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 DAYS_SHOWN = 7
 
@@ -70,12 +70,12 @@ class Point:
 
 
 def check(services: Services) -> Health:
-    survey = Surveys(services.table).latest()
-    lanes, queues = services.lanes.registered(), count_queues(services)
+    survey = Surveys(services.store.table).latest()
+    lanes, queues = services.store.lanes.registered(), count_queues(services)
     facts = gather(services, survey, lanes, queues, count_unpublished(services))
     reasons = judge(facts)
-    days = services.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
-    reads = (services.last_read.get(), survey.swept_at if survey else None)
+    days = services.store.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
+    reads = (services.store.last_read.get(), survey.swept_at if survey else None)
     return Health(
         verdict=verdict_of(reasons),
         reasons=reasons,
@@ -94,7 +94,7 @@ def check(services: Services) -> Health:
 
 def series(services: Services, minutes: int) -> list[Point]:
     """Oldest first, for up to two days. A minute in which the schedule did not run has no point."""
-    surveys = Surveys(services.table).since(services.clock.now() - minutes * MINUTE)
+    surveys = Surveys(services.store.table).since(services.clock.now() - minutes * MINUTE)
     points = []
     for minute, group in groupby(surveys, key=lambda survey: survey.at // MINUTE * MINUTE):
         *_, last = taken = list(group)

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
-from spapi_inbox.batching import chunks
-from spapi_inbox.clock import DAY, MINUTE
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.health.conditions import MOST_NAMED
 from spapi_inbox.health.facts import Queues, count_unpublished, is_running, scope_digest
 from spapi_inbox.health.surveyor import DueWork as DueWork
 from spapi_inbox.health.surveyor import Surveyor
-from spapi_inbox.lane import Lane
 from spapi_inbox.notifications.types import TYPES
+from spapi_inbox.runtime.batching import chunks
+from spapi_inbox.runtime.clock import DAY, MINUTE
 from spapi_inbox.store.status import PublisherStatus, Survey
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 ABOUT_LISTINGS = [name for name in TYPES if name.startswith("LISTINGS_ITEM_")]
 LANES_AT_ONCE = 10  # their sweeps' rows come in one request
@@ -50,7 +50,7 @@ def take_survey(
         deletion_waves=_a_few((each.id, each.deletion_wave) for each in figures),
     )
     missed_at = max((each.missed_at for each in figures), default=0)
-    survey = _with_canary(survey, last, PublisherStatus(services.table).get().acknowledged)
+    survey = _with_canary(survey, last, PublisherStatus(services.store.table).get().acknowledged)
     return _with_flow(services, survey, last, queues, missed_at)
 
 
@@ -68,7 +68,7 @@ def _with_flow(
 ) -> Survey:
     """What has come in since the last survey, and for how long too little has."""
     now = survey.at
-    days = services.counts.since(last.at)
+    days = services.store.counts.since(last.at)
     today = [day for day in days if day.last_received_at // DAY == now // DAY]
     received = sum(day.accepted() for day in days) - last.accepted_today
     heard = sum(day.accepted(ABOUT_LISTINGS) for day in days) > last.about_listings_today

@@ -4,24 +4,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
-from spapi_inbox.clock import HOUR, MINUTE
+from spapi_inbox.domain.lane import Lane
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.quota import Priority, Queue
+from spapi_inbox.domain.record import State
+from spapi_inbox.domain.sweeps import sweep_marks
+from spapi_inbox.domain.work import Due, WorkKey
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, duration, just_confirmed
 from spapi_inbox.health.facts import is_closed
-from spapi_inbox.lane import Lane
-from spapi_inbox.marketplaces import MARKETPLACES
-from spapi_inbox.store.listings import Group
-from spapi_inbox.sweep import Phase, Sweep, sweep_marks
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Due, Kind, Priority, State, WorkKey
+from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
+from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP, Group
+from spapi_inbox.kinds.registry import AUDIT
+from spapi_inbox.runtime.clock import HOUR, MINUTE
+from spapi_inbox.wiring.services import Services
 
-DueWork = Callable[[str, Priority], list[Due]]  # a lane's oldest entries of one priority
+DueWork = Callable[[str, Queue], list[Due]]  # a lane's oldest entries in one queue
 
 FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
 RECENT_SWEEP_GRACE = HOUR
 BACKGROUND_LIMIT = HOUR
 MISSING_LIMIT = 25 * MINUTE  # a real deletion is proved well before this
 FEW = 3  # rows read from the head of a list
-SWEEPS = (Kind.FULL_SWEEP, Kind.RECENT_SWEEP)
+SWEEPS = (FULL_SWEEP, RECENT_SWEEP)
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,9 @@ class Surveyor:
     def __init__(self, services: Services, lanes: list[Lane], due: DueWork) -> None:
         self._services = services
         self._now = services.clock.now()
-        audits = {lane.id: WorkKey(lane.id, Kind.AUDIT) for lane in lanes}
+        audits = {lane.id: WorkKey(lane.id, AUDIT) for lane in lanes}
         sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *SWEEPS)]
-        works = services.work.tickets([*sweeps, *audits.values()])
+        works = services.store.work.tickets([*sweeps, *audits.values()])
         # The first `subscriptions reconcile` creates a lane's audit.
         self._subscribed = {id for id, key in audits.items() if works.pop(key, None)}
         self._sweeps = {key: Sweep.of(work) for key, work in works.items()}
@@ -57,12 +61,12 @@ class Surveyor:
     def _measure(self, lane: Lane, due: DueWork) -> LaneFigures:
         waiting = [
             entry
-            for priority in Priority
-            for entry in due(lane.id, priority)
+            for queue in self._services.store.work.queues
+            for entry in due(lane.id, queue)
             if not is_closed(lane, entry.key)
         ]
         marked = [entry for entry in waiting if entry.priority is not Priority.TIMED]
-        dirty = [entry.at for entry in marked if entry.key.kind is Kind.LISTING]
+        dirty = [entry.at for entry in marked if entry.key.type is LISTING]
         full, recent = (
             [mark.key for mark in sweep_marks(lane, kind) if not is_closed(lane, mark.key)]
             for kind in SWEEPS
@@ -94,21 +98,21 @@ class Surveyor:
         for key in full:
             if self._sweeps.get(key, Sweep()).finished_at is None:
                 return f"The first import of {_country(key)} has not finished."
-        listings = [entry for entry in marked if entry.key.kind is Kind.LISTING]
-        # Each priority is read oldest first, so an import's marks are at the head of their lists.
+        listings = [entry for entry in marked if entry.key.type is LISTING]
+        # Each queue is read oldest first, so an import's marks are at the head of their lists.
         heads = [
             entry.key
-            for _, entries in groupby(listings, key=lambda entry: entry.priority)
+            for _, entries in groupby(listings, key=lambda entry: entry.queue)
             for entry in islice(entries, FEW)
         ]
-        for work in self._services.work.tickets(heads).values():
+        for work in self._services.store.work.tickets_of(LISTING, heads).values():
             if work.importing and work.dirty and work.state is None:
                 return f"The first import of {_country(work.key)} still has listings to read."
         return None
 
     def _stalled(self, waiting: list[Due]) -> str | None:
         """What sweeps found, rechecks and other tasks. Late sweeps have their own rule."""
-        times = [e.at for e in waiting if not e.priority.urgent and e.key.kind not in SWEEPS]
+        times = [e.at for e in waiting if not e.priority.urgent and e.key.type not in SWEEPS]
         waited = self._now - min(times, default=self._now)
         return (
             f"Background work has waited {duration(waited)}." if waited > BACKGROUND_LIMIT else None
@@ -120,20 +124,20 @@ class Surveyor:
         if oldest is None or self._now - oldest.at <= BACKLOG_LIMIT:
             return None
         # A key keeps the place of its first mark, which may have been the import's.
-        work = self._services.work.tickets([oldest.key]).get(oldest.key)
+        work = self._services.store.work.tickets([oldest.key]).get(oldest.key)
         notified_at = work.notified_at if work and work.importing else None
         waited = self._now - (notified_at or oldest.at)
         return f"Notified work has waited {duration(waited)}." if waited > BACKLOG_LIMIT else None
 
     def _late(self, lane: Lane, key: WorkKey) -> str | None:
         settings, sweep = self._services.settings, self._sweeps.get(key, Sweep())
-        if key.kind is Kind.FULL_SWEEP:
+        if key.type is FULL_SWEEP:
             limit = settings.full_sweep_hours * HOUR * 1.1 + FULL_SWEEP_GRACE
-        elif self._sweeps.get(key._replace(kind=Kind.FULL_SWEEP), Sweep()).finished_at:
+        elif self._sweeps.get(key._replace(type=FULL_SWEEP), Sweep()).finished_at:
             limit = settings.recent_sweep_minutes * MINUTE * 1.1 + RECENT_SWEEP_GRACE
         else:
             return None  # it shares its turn with the import
-        name = f"The {key.kind.replace('-', ' ')} of {key.marketplace_id}"
+        name = f"The {key.type.replace('-', ' ')} of {key.marketplace_id}"
         if (age := self._age(lane, key)) > limit:
             return f"{name} has not finished for {duration(age)}."
         return f"{name} is incomplete. {sweep.error}" if sweep.error else None
@@ -150,13 +154,16 @@ class Surveyor:
         # Asking by marketplace costs more queries, so it is done only to leave a closed one out.
         still_open = [id for id in lane.marketplace_ids if id not in lane.closed_marketplace_ids]
         scopes: Sequence[str | None] = still_open if lane.closed_marketplace_ids else [None]
-        groups = (services.listings.group(lane.id, Group.MISSING, id, most + 1) for id in scopes)
+        groups = (
+            services.store.records.group(LISTING, lane.id, Group.MISSING, id, most + 1)
+            for id in scopes
+        )
         keys = list(islice(chain.from_iterable(groups), most + 1))
         if len(keys) > most:
             return (
                 f"More than {most:,} listings are missing, and none is deleted until you confirm."
             )
-        works = services.work.tickets(keys[:FEW]).values()
+        works = services.store.work.tickets_of(LISTING, keys[:FEW]).values()
         times = [work.missing_since for work in works if work.state is State.MISSING]
         waited = self._now - min(filter(None, times), default=self._now)
         if waited <= MISSING_LIMIT:

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from spapi_inbox.clock import parse_time
 from spapi_inbox.ingest.idempotency import Recorded, record_once
 from spapi_inbox.ingest.routing import Route, Router
 from spapi_inbox.notifications.parse import Hold, Notification
 from spapi_inbox.notifications.types import Effect
+from spapi_inbox.runtime.clock import parse_time
 from spapi_inbox.store.notices import SECRET, Notice
 from spapi_inbox.store.table import Write
 from spapi_inbox.store.work import mark
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 IDENTITY_CONFLICT = Hold(
     "identity-conflict",
@@ -61,8 +61,8 @@ class Ingest:
         now = services.clock.now()
         keys = [each.key for _, each in route.marks]
         # Only the inbox row has a condition, so a refusal can only mean that it exists.
-        refused = services.table.write(
-            services.inbox.put(identity, notification, route.seller_id, keys, now),
+        refused = services.store.table.write(
+            services.store.inbox.put(identity, notification, route.seller_id, keys, now),
             *(mark(lane, each, now) for lane, each in route.marks),
             *self._notices(notification, route, now),
         )
@@ -78,8 +78,10 @@ class Ingest:
                 return []
         event_at = min(max(parse_time(notification.event_time) or now, 0), now)
         value = notification.reference or "soon"
-        return [self._services.notices.put(Notice(each, value, event_at)) for each in subjects]
+        return [
+            self._services.store.notices.put(Notice(each, value, event_at)) for each in subjects
+        ]
 
     def _hold(self, notification: Notification, seller_id: str | None, hold: Hold) -> Receipt:
-        self._services.holds.put(notification, hold, seller_id, self._services.clock.now())
+        self._services.store.holds.put(notification, hold, seller_id, self._services.clock.now())
         return Receipt(Outcome.HELD, seller_id, hold)

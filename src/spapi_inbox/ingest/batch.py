@@ -15,14 +15,13 @@ from aws_lambda_powertools.utilities.batch import (
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from spapi_inbox.clock import HOUR, MINUTE, parse_time
-from spapi_inbox.errors import Problem
 from spapi_inbox.ingest.accept import Ingest, Outcome, Receipt
-from spapi_inbox.listing import PROBE_SKU
-from spapi_inbox.notifications.parse import Notification, Rejected, parse
+from spapi_inbox.notifications.parse import PROBE_SKU, Notification, Rejected, parse
 from spapi_inbox.notifications.types import TYPES
-from spapi_inbox.telemetry import Metric, log
-from spapi_inbox.wiring import Services
+from spapi_inbox.runtime.clock import HOUR, MINUTE, parse_time
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.telemetry import Metric, log
+from spapi_inbox.wiring.services import Services
 
 # How long a message stays away after each failed receive. The DLQ takes it after the fifth, so
 # these decide how long an outage can last: over eight hours. Junk gains nothing by waiting.
@@ -65,7 +64,7 @@ class IngestBatch:
         extras = [partial(services.turns.wake, lane) for lane in sorted(self._lanes_to_wake)]
         if self._counted:
             extras.append(
-                partial(services.counts.add, Counter(self._counted), services.clock.now())
+                partial(services.store.counts.add, Counter(self._counted), services.clock.now())
             )
         list(services.pool.map(_best_effort, extras))
         return response

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 
-from spapi_inbox.claims import claim_of
-from spapi_inbox.lane import Lane, Status, seller_of
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.domain.lane import Lane, Status, seller_of
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.work import Mark
 from spapi_inbox.notifications.parse import Hold, Notification
-from spapi_inbox.notifications.types import Effect
 from spapi_inbox.store.holds import FOREIGN, OTHER_MARKETPLACE, REMOVED
 from spapi_inbox.store.subscriptions import Subscription
-from spapi_inbox.sweep import Sweep
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Cause, Kind, Mark, State, WorkKey
+from spapi_inbox.wiring.services import Services
 
 LANES_CACHED_FOR = 5  # seconds; a removed seller's notifications are accepted for this long
 
@@ -60,14 +57,14 @@ class Router:
 
     def _subscription(self, notification: Notification) -> Subscription | None:
         id = notification.subscription_id
-        return self._services.subscriptions.find(id) if id else None
+        return self._services.store.subscriptions.find(id) if id else None
 
     def _scope(self, notification: Notification, seller_id: str, fresh: bool) -> list[Lane] | Hold:
         """The seller's lanes that have a marketplace it names, or all if it names none."""
         now = self._services.clock.now()
         read_at, known = self._lanes.get(seller_id, (0, []))
         if fresh or now - read_at > LANES_CACHED_FOR:
-            known = self._services.lanes.all(seller_id)
+            known = self._services.store.lanes.all(seller_id)
             self._lanes[seller_id] = now, known
         lanes = [lane for lane in known if lane.status is not Status.REMOVED]
         if not lanes:
@@ -80,46 +77,13 @@ class Router:
         return lanes or _other_marketplace(seller_id, notification.marketplace_ids)
 
     def _marks(self, notification: Notification, lanes: list[Lane]) -> list[Mark]:
-        named = bool(notification.marketplace_ids)
-
-        def keys(kind: Kind, names: tuple[str, ...]) -> list[WorkKey]:
-            return [
-                WorkKey(lane.id, kind, marketplace_id, name)
-                for lane in lanes
-                for marketplace_id in lane.marketplace_ids
-                if marketplace_id in notification.marketplace_ids or not named
-                for name in names
-            ]
-
-        claim = None
-        match notification.effect:
-            case Effect.READ_LISTING:
-                claim = claim_of(notification, self._services.clock.now())
-                marked = keys(Kind.LISTING, notification.skus)
-                if not named and len(marked) > 1:
-                    marked = self._where_known(marked)
-                named = named or sum(len(lane.marketplace_ids) for lane in lanes) == 1
-            case Effect.READ_ASIN:
-                marked = keys(Kind.ASIN, notification.asins)
-            case Effect.READ_FEED:
-                feed_id = str(notification.reference)
-                marked = [WorkKey(lane.id, Kind.FEED, name=feed_id) for lane in lanes]
-                named = len(lanes) == 1
-            case Effect.WAKE_SWEEP if notification.reference:
-                sweeps = self._services.work.tickets(keys(Kind.FULL_SWEEP, ("",))).values()
-                marked = [w.key for w in sweeps if Sweep.of(w).report_id == notification.reference]
-            case _:
-                marked = []
-        return [Mark(key, Cause.NOTIFICATION, named, claim) for key in marked]
-
-    def _where_known(self, keys: list[WorkKey]) -> list[WorkKey]:
-        """The marketplaces that have a SKU or are about to be asked. All, if none has it."""
-        works = self._services.work.tickets(keys).values()
-        known = {work.key for work in works if work.state in (State.PRESENT, State.MISSING)}
-        if not known:
-            return keys
-        known |= {work.key for work in works if work.dirty}
-        return [key for key in keys if key in known]
+        services = self._services
+        now = services.clock.now()
+        return [
+            mark
+            for kind in services.kinds
+            for mark in kind.marks(notification, lanes, services.store.work, now)
+        ]
 
 
 def _application(id: str) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from spapi_inbox.amazon.listings import GET, SEARCH
-from spapi_inbox.api.records import Listing
-from spapi_inbox.errors import Problem
-from spapi_inbox.listing import Item
+from spapi_inbox.admin.records import Listing
+from spapi_inbox.domain.record import Item
+from spapi_inbox.kinds.listings.api import GET, SEARCH
 from spapi_inbox.local.observer import Json, Observer, notification_id, wait_for
 from spapi_inbox.local.simulator import Call, Issue, Response, Simulator
+from spapi_inbox.runtime.errors import Problem
 
 SELLER, MARKETPLACE = "A1DEMOSELLER", "US"
 KETTLE, LAMP, BLANKET, CLOCK = "TEA-KETTLE", "DESK-LAMP", "WOOL-BLANKET", "WALL-CLOCK"
@@ -66,7 +66,7 @@ class Demo:
     def _duplicate(self) -> Iterator[str]:
         before = self._read(KETTLE).generation
         outcome = self._deliver(self._delivered)
-        rows = len(self._stack.services.inbox.find(notification_id(self._delivered)))
+        rows = len(self._stack.services.store.inbox.find(notification_id(self._delivered)))
         reads = self._read(KETTLE).generation - before
         yield f"Recognised as a {outcome}: {rows} inbox row, {reads} new reads asked for."
 

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 import urllib3
 
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.processes import running
+from spapi_inbox.runtime.errors import Problem
 
 HOST = "127.0.0.1"
 REGION = "us-east-1"

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from spapi_inbox.api.inbox import Inbox
-from spapi_inbox.errors import Problem
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.triage.replay import replay
+from spapi_inbox.domain.record import State
 from spapi_inbox.events import SOURCE, ListingChanged
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.local.stack import local_services, outputs
 from spapi_inbox.notifications.files import SavedMessage
-from spapi_inbox.triage.replay import replay
-from spapi_inbox.work import State
+from spapi_inbox.runtime.errors import Problem
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import urlsplit
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 
 # An engine in a virtual machine, such as Docker Desktop, leads this name to the host's loopback.
 VM_HOST = "host.docker.internal"

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from spapi_inbox.environment import PREFIX
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.emulator import aws_variables
 from spapi_inbox.local.relay import reachable
-from spapi_inbox.loopback import is_loopback
 from spapi_inbox.project import require_extra
+from spapi_inbox.runtime.environment import PREFIX
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.loopback import is_loopback
 
 _AWS_URLS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
 _AMAZON_URLS = (f"{PREFIX}AMAZON_ENDPOINT", f"{PREFIX}TOKEN_URL")

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.simulator import Simulator, serve
 from spapi_inbox.local.simulator.subscriptions import partner_source
 from spapi_inbox.local.stack import client, local_stack, outputs
-from spapi_inbox.loopback import is_loopback
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.loopback import is_loopback
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 

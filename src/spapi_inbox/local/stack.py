@@ -11,15 +11,15 @@ from typing import Any
 import botocore.session
 from botocore.config import Config
 
-from spapi_inbox.environment import Environment
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
 from spapi_inbox.project import require_extra, require_node
+from spapi_inbox.runtime.environment import Environment
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 from spapi_inbox.store.secrets import Credentials
-from spapi_inbox.wiring import THREADS, Services
+from spapi_inbox.wiring.services import THREADS, Services
 
 ENV_FILE = "env"
 PLACEHOLDER_CREDENTIALS = Credentials("local-client-id", "local-client-secret")
@@ -61,7 +61,7 @@ def local_stack(
         cdk(project, aws, "deploy", "--method=direct", "--require-approval=never")
         variables = aws | {"SPAPI_INBOX_STACK": settings.stack_name}
         services = local_services(variables)
-        services.secrets.set_credentials(credentials)
+        services.store.secrets.set_credentials(credentials)
         # The emulator's CloudFormation drops this property.
         services.aws("dynamodb").update_time_to_live(
             TableName=services.environment.table,

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from spapi_inbox.errors import Problem
 from spapi_inbox.local.emulator import child_variables
 from spapi_inbox.local.processes import running
 from spapi_inbox.project import ROOT, cached
+from spapi_inbox.runtime.errors import Problem
 
 _PROGRAM = "node_modules/aws-cdk/bin/cdk"
 _PINS = ("package.json", "package-lock.json")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spapi_inbox import exact_json
-from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.normalise import MAX_DEPTH
+from spapi_inbox.runtime import exact_json
+from spapi_inbox.runtime.errors import Problem
 
 # Joining files leaves their byte order marks between values.
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")

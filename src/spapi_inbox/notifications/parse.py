@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
-from spapi_inbox import exact_json
 from spapi_inbox.notifications.normalise import MAX_DEPTH, TooDeep, normalise, redact_all_but_dates
 from spapi_inbox.notifications.types import (
     ALIASES,
@@ -19,10 +18,12 @@ from spapi_inbox.notifications.types import (
     Effect,
     NotificationType,
 )
+from spapi_inbox.runtime import exact_json
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_ID_BYTES = 128
 MAX_SKU_BYTES = 256
+PROBE_SKU = "spapi-inbox-probe"  # no seller has it, so asking for it shows only who answers
 MAX_LISTINGS = 50  # SKUs times marketplaces: they are marked in one transaction
 
 _MERCHANT_ACCOUNT = "amzn1.merchant.o."

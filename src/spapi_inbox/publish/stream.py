@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from spapi_inbox import exact_json
-from spapi_inbox.batching import sized_chunks
-from spapi_inbox.clock import MINUTE, iso
-from spapi_inbox.events import SOURCE, Event, FeedFinished, NotificationReceived, SweepFinished
-from spapi_inbox.publish.changes import describe_change
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.events import SOURCE, Event, NotificationReceived
+from spapi_inbox.runtime import exact_json
+from spapi_inbox.runtime.batching import sized_chunks
+from spapi_inbox.runtime.clock import MINUTE, iso
+from spapi_inbox.runtime.telemetry import log
 from spapi_inbox.store import schema
 from spapi_inbox.store.status import PublisherStatus
 from spapi_inbox.store.table import Row, decode
-from spapi_inbox.telemetry import log
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import WorkKey
+from spapi_inbox.wiring.services import Services
 
 MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
 MAX_ENTRIES = 10
@@ -32,7 +31,7 @@ class _Entry:
     record: Record
     detail_type: str
     detail: str
-    listing: tuple[WorkKey, int] | None  # and its revision
+    changed: tuple[WorkKey, int] | None  # the record that it is about, and its revision
 
 
 def publish(services: Services, records: list[Record]) -> list[Record]:
@@ -40,7 +39,7 @@ def publish(services: Services, records: list[Record]) -> list[Record]:
 
     An outage raises instead, so that the stream delivers the whole batch again.
     """
-    services.table.check_format()  # records are rows, though they come from the stream
+    services.store.table.check_format()  # records are rows, though they come from the stream
     entries: list[_Entry] = []
     unpublished = []
     for record in records:
@@ -49,8 +48,8 @@ def publish(services: Services, records: list[Record]) -> list[Record]:
         except Exception:
             log.exception("No event could be made", extra={"keys": record["dynamodb"].get("Keys")})
             unpublished.append(record)
-    changes = [(*entry.listing, entry.detail) for entry in entries if entry.listing]
-    services.history.add(changes, services.clock.now())
+    changes = [(*entry.changed, entry.detail) for entry in entries if entry.changed]
+    services.store.history.add(changes, services.clock.now())
     batches = sized_chunks(entries, MAX_ENTRIES, MAX_REQUEST_BYTES, lambda entry: entry.detail)
     for refused in services.pool.map(lambda batch: _put(services, batch), batches):
         unpublished += [entry.record for entry in refused]
@@ -66,31 +65,31 @@ def report_lag(services: Services, records: list[Record]) -> None:
     now = services.clock.now()
     written = (record["dynamodb"].get("ApproximateCreationDateTime", now) for record in records)
     if now - min(written, default=now) > LAG_LIMIT:
-        PublisherStatus(services.table).note_lag(now)
+        PublisherStatus(services.store.table).note_lag(now)
 
 
 def _acknowledge_canary(services: Services, records: list[Record]) -> None:
     images = (record["dynamodb"].get("NewImage") or {} for record in records)
     canaries = [image for image in images if image.get(schema.ANNOUNCE) == {"S": schema.CANARY}]
     if canaries:
-        PublisherStatus(services.table).acknowledge(decode(canaries[-1]))
+        PublisherStatus(services.store.table).acknowledge(decode(canaries[-1]))
 
 
 def _entries(services: Services, record: Record) -> Iterator[_Entry]:
     old, new = (_row(record["dynamodb"].get(image)) for image in ("OldImage", "NewImage"))
     event: Event | None = None
-    listing = None
+    changed = None
+    kinds = {kind.record: kind for kind in services.kinds}
+    results = {name: model for kind in services.kinds for name, model in kind.results.items()}
     match new.get(schema.ANNOUNCE):
-        case "listing":
-            document = services.listings.document(new)
-            event = describe_change(services.listings.document(old) if old else None, document)
-            listing = document.key, document.revision
-        case "feed":
-            event = FeedFinished(**json.loads(services.bodies.unpack(new)))
-        case "sweep":
-            event = SweepFinished(**json.loads(services.bodies.unpack(new)))
+        case name if name in kinds:
+            after = services.store.records.decode(new)
+            event = kinds[name].describe(services.store.records.decode(old) if old else None, after)
+            changed = after.key, after.revision
+        case name if name in results:
+            event = results[name](**json.loads(services.store.bodies.unpack(new)))
         case "notification":
-            entry = services.inbox.entry(new)
+            entry = services.store.inbox.entry(new)
             notification = entry.notification
             event = NotificationReceived(
                 type=notification.type,
@@ -104,7 +103,7 @@ def _entries(services: Services, record: Record) -> Iterator[_Entry]:
                 payload=notification.document["payload"],
             )
     if event:
-        yield _Entry(record, event.detail_type, _detail(event), listing)
+        yield _Entry(record, event.detail_type, _detail(event), changed)
 
 
 def _detail(event: Event) -> str:

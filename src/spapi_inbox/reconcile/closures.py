@@ -8,11 +8,13 @@ parked work, and then sweeps.
 from dataclasses import replace
 
 from spapi_inbox.amazon.errors import CallFailed, Throttled
-from spapi_inbox.batching import chunks
-from spapi_inbox.clock import DAY, MINUTE
-from spapi_inbox.listing import PROBE_SKU
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.domain.work import Due, Work
 from spapi_inbox.reconcile.context import LaneContext, pending
-from spapi_inbox.work import Due, Kind, Priority, Work
+from spapi_inbox.reconcile.diagnosis import set_closed
+from spapi_inbox.reconcile.kind import Completion
+from spapi_inbox.runtime.batching import chunks
+from spapi_inbox.runtime.clock import DAY, MINUTE
 
 PARKED = "Amazon refuses this marketplace. This waits until it answers again."
 PARKED_FOR = DAY
@@ -25,7 +27,6 @@ MOST_TIMERS = 1_000_000
 class Closures:
     def __init__(self, context: LaneContext) -> None:
         self._context = context
-        self._services = context.services
 
     def divert(self, tickets: list[Work]) -> list[Due] | None:
         """Deal with one marketplace's tickets that can't be read now. None if they can."""
@@ -37,8 +38,11 @@ class Closures:
             marketplace_id not in lane.marketplace_ids
         ):
             # The worker's copy of the lane may predate `sellers add`.
-            lane = self._services.lanes.get(lane.id) or lane
-        now, is_probe = self._context.now(), first.key.kind is Kind.FULL_SWEEP
+            lane = self._context.store.lanes.get(lane.id) or lane
+        now, is_probe = (
+            self._context.now(),
+            first.key.type is self._context.kind_of(first.key).sweeps[0],
+        )
         if marketplace_id not in lane.marketplace_ids:
             return self._write([(ticket, ticket.read(now)) for ticket in tickets])
         if marketplace_id not in lane.closed_marketplace_ids:
@@ -52,23 +56,27 @@ class Closures:
         closed_at = sweep.dirty_since or context.now()
         waiting = replace(sweep, error=PARKED, restart=True, dirty_since=closed_at)
         try:
-            context.listings.get(marketplace_id, PROBE_SKU)
+            context.kind_of(sweep.key).probe(context, marketplace_id)
         except (CallFailed, Throttled):
             wait = min(max(context.now() - closed_at, PROBE_WAITS[0]), PROBE_WAITS[1])
             return self._write([(sweep, waiting.again(context.now() + wait))])
         # The sweep must know that work is parked before the lane forgets it.
-        written, due = context.complete(sweep, waiting.again(context.now() + SETTLE))
+        (written,), due = context.complete(
+            [Completion(sweep, waiting.again(context.now() + SETTLE))]
+        )
         if written:
-            context.set_closed(marketplace_id, closed=False)
+            set_closed(context, marketplace_id, closed=False)
         return due
 
     def _release(self, sweep: Work) -> list[Due]:
         """Make the parked work due, in as many jobs as it takes, and the sweep last."""
-        now, work = self._context.now(), self._services.work
-        timers, _ = work.due(sweep.key.lane, Priority.TIMED, now + 2 * PARKED_FOR, MOST_TIMERS)
+        now, work = self._context.now(), self._context.store.work
+        queues = [queue for queue in work.queues if queue.priority is Priority.TIMED]
+        until = now + 2 * PARKED_FOR
         keys = [
             key
-            for key, _, _ in timers
+            for queue in queues
+            for key, _, _ in work.due(sweep.key.lane, queue, until, MOST_TIMERS)[0]
             if key.marketplace_id == sweep.key.marketplace_id and key != sweep.key
         ]
         due: list[Due] = []
@@ -81,8 +89,8 @@ class Closures:
 
     def _write(self, changes: list[tuple[Work, Work]]) -> list[Due]:
         """Replace each ticket by its outcome."""
-        written = self._services.pool.map(lambda change: self._context.complete(*change), changes)
-        return [due for _, dues in written for due in dues]
+        _, due = self._context.complete([Completion(*change) for change in changes])
+        return due
 
 
 def _released(ticket: Work, now: float) -> Work:

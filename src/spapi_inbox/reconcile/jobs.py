@@ -1,28 +1,32 @@
-"""One job: a batch read, a single read or one step of a task."""
+"""One job: a read of some records, or one step of a task."""
 
+from collections.abc import Mapping
+
+from spapi_inbox.domain.quota import Quota
+from spapi_inbox.domain.work import AnyWorkType, Due, Work
 from spapi_inbox.reconcile.closures import Closures
-from spapi_inbox.reconcile.context import LaneContext, MarketplaceClosed, pending
-from spapi_inbox.reconcile.reads import ListingReads
+from spapi_inbox.reconcile.context import LaneContext, pending
+from spapi_inbox.reconcile.diagnosis import MarketplaceClosed
+from spapi_inbox.reconcile.kind import Step
+from spapi_inbox.reconcile.reads import Reads
 from spapi_inbox.reconcile.tasks import run_task
-from spapi_inbox.work import Due, Kind, Work
 
 
 class JobRunner:
-    def __init__(self, context: LaneContext) -> None:
+    def __init__(self, context: LaneContext, steps: Mapping[AnyWorkType, Step]) -> None:
         self._context = context
+        self._steps = steps
         self._closures = Closures(context)
-        self._reads = ListingReads(context)
+        self._reads = Reads(context)
 
-    def run(self, tickets: list[Work], size: int) -> list[Due]:
+    def run(self, quota: Quota, tickets: list[Work]) -> list[Due]:
         """Returns when the tickets' keys, and any that the job marked, are due next."""
         if (due := self._closures.divert(tickets)) is not None:
             return due
+        first = tickets[0]
         try:
-            return self._read(tickets, size)
+            if first.key.type.is_record:
+                return self._reads.read(quota, tickets)
+            return run_task(self._context, self._steps[first.key.type], first)
         except MarketplaceClosed:
             return pending(tickets)  # the next job parks them
-
-    def _read(self, tickets: list[Work], size: int) -> list[Due]:
-        if tickets[0].key.kind is not Kind.LISTING:
-            return run_task(self._context, tickets[0])
-        return self._reads.single(tickets[0]) if size == 1 else self._reads.batch(tickets)

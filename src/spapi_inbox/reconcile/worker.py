@@ -1,19 +1,20 @@
-"""One invocation of the reconciler: start a job whenever Amazon's quota allows one."""
+"""One invocation of the reconciler: start a job whenever one of Amazon's quotas allows it."""
 
-from concurrent.futures import Future
+from collections.abc import Mapping
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
 from spapi_inbox.amazon.errors import LaneFault, Throttled
-from spapi_inbox.amazon.listings import GET, PAGE_SIZE, SEARCH
-from spapi_inbox.clock import MINUTE
-from spapi_inbox.lane import Lane, Status
-from spapi_inbox.reconcile.backlog import BATCHED, HORIZON, SINGLE, Backlog
+from spapi_inbox.domain.lane import Status
+from spapi_inbox.domain.quota import Priority, Queue, Quota
+from spapi_inbox.domain.work import AnyWorkType, Due, Work, WorkKey
+from spapi_inbox.reconcile.backlog import HORIZON, Backlog
 from spapi_inbox.reconcile.context import LaneContext, pending
 from spapi_inbox.reconcile.faults import Faults
 from spapi_inbox.reconcile.jobs import JobRunner
-from spapi_inbox.store.turns import INDEX_LAG, SHARED_WAKE, Turn
-from spapi_inbox.wiring import THREADS, Services
-from spapi_inbox.work import Due, Kind, Priority, Work, WorkKey
+from spapi_inbox.reconcile.kind import Step
+from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.store.turns import INDEX_LAG, SHARED_WAKE, Turn, Turns
 
 TICK = 0.02
 # Jobs start only while the invocation has this long left. If Amazon hangs, a job can wait out a
@@ -23,6 +24,7 @@ SHORTEST_TURN = 2  # then the lane steps aside if another is waiting
 LONGEST_TURN = 3 * MINUTE  # an Express execution is cut off at five
 CHECK_EVERY = 1
 WAIT_OUTSIDE = 2  # a wait for quota this long costs less in the state machine
+MAX_JOBS = 24
 MAX_TASKS = 4
 
 
@@ -34,40 +36,38 @@ class Next:
     wait_seconds: int = 0
 
 
-def reconcile(services: Services, lane_id: str, turn_id: str, seconds_left: float) -> Next:
-    deadline = services.clock.now() + seconds_left - TIME_TO_FINISH
-    turn = services.turns.renew(lane_id, turn_id)
-    if turn is None:
-        return Next()
-    lane = services.lanes.get(lane_id)
-    if lane and lane.status is Status.ACTIVE:
-        return Worker(services, lane, turn, deadline).run()
-    return Next(again=services.turns.release(turn) is not None)
-
-
 class Worker:
-    def __init__(self, services: Services, lane: Lane, turn: Turn, deadline: float) -> None:
-        self._services = services
-        self._clock = services.clock
-        self._deadline = deadline
-        self._context = LaneContext(services, lane)
-        self._pacer = self._context.client.pacer
-        self._runner = JobRunner(self._context)
-        self._faults = Faults(self._context)
-        self._backlog = Backlog(services, lane.id, turn.id)
+    def __init__(
+        self,
+        context: LaneContext,
+        steps: Mapping[AnyWorkType, Step],
+        turns: Turns,
+        turn: Turn,
+        executor: Executor,
+    ) -> None:
+        self._context = context
+        self._turns = turns
+        self._executor = executor
+        self._clock = context.clock
+        self._pacer = context.client.pacer
+        self._quotas = context.quotas
+        self._runner = JobRunner(context, steps)
+        self._faults = Faults(context)
+        self._backlog = Backlog(context.store.work, self._clock, context.pool, turn.lane, turn.id)
         self._jobs: dict[Future[list[Due]], list[Work]] = {}
         self._busy: set[WorkKey] = set()
         self._checked_at = self._clock.now()
-        self._hold(turn)
+        self._hold_lease(turn)
 
-    def run(self) -> Next:
+    def run(self, deadline: float) -> Next:
+        """Work until the lane is idle, its turn is over, or it is too late to start a job."""
         try:
-            while not self._must_stop():
+            while not self._must_stop() and self._clock.now() < deadline - TIME_TO_FINISH:
                 self._collect()
                 idle = not self._jobs
-                looked = self._backlog.look(self._busy)
+                polled = self._backlog.poll(self._busy)
                 started = self._start_jobs()
-                if idle and looked and not started and (result := self._rest()):
+                if idle and polled and not started and (result := self._when_idle()):
                     return result
                 self._clock.sleep(TICK)
         finally:
@@ -80,30 +80,32 @@ class Worker:
     def _start_jobs(self) -> bool:
         """At most one job for each quota. Tickets are taken only once the quota is there."""
         started = False
-        if self._pacer.ready_at(SEARCH) <= self._clock.now():
-            started |= self._start(BATCHED, PAGE_SIZE)
-        if self._pacer.ready_at(GET) <= self._clock.now():
-            # While search is failing, single reads take on its work too.
-            stand_in = self._pacer.resting(SEARCH)
-            started |= self._start(SINGLE, 1) or (stand_in and self._start(BATCHED, 1))
+        for quota in self._quotas:
+            if self._pacer.ready_at(quota.operation) <= self._clock.now():
+                started |= any(self._start(quota, source) for source in self._sources(quota))
         return started
 
-    def _start(self, priorities: tuple[Priority, ...], size: int) -> bool:
-        if len(self._jobs) >= THREADS:
+    def _sources(self, quota: Quota) -> list[Quota]:
+        """Whose queues a quota serves: its own, and those of a failing quota that it backs up."""
+        backed_up = (each for each in self._quotas if each.fallback is quota)
+        return [quota, *(each for each in backed_up if self._pacer.resting(each.operation))]
+
+    def _start(self, quota: Quota, source: Quota) -> bool:
+        if len(self._jobs) >= MAX_JOBS:
             return False
-        tasks = sum(key.kind is not Kind.LISTING for key in self._busy)
-        keys = self._backlog.take(priorities, size, self._busy, tasks < MAX_TASKS)
-        if not keys or not self._faults.logged_in():
-            self._backlog.add(Due(key, priorities[0], 0) for key in keys)
+        tasks = sum(not key.type.is_record for key in self._busy)
+        keys = self._backlog.take(source, quota.batch_size, self._busy, tasks < MAX_TASKS)
+        if not keys or not self._faults.log_in():
+            self._backlog.add(Due(key, Queue(source, Priority.NOTIFIED), 0) for key in keys)
             return False
         if tickets := self._due_tickets(keys):
             self._busy.update(ticket.key for ticket in tickets)
-            self._jobs[self._services.jobs.submit(self._runner.run, tickets, size)] = tickets
+            self._jobs[self._executor.submit(self._runner.run, quota, tickets)] = tickets
         return True
 
     def _due_tickets(self, keys: list[WorkKey]) -> list[Work]:
         """The tickets of the keys that may be read now. The others go back to the backlog."""
-        rows, now = self._services.work.tickets(keys), self._clock.now()
+        rows, now = self._context.store.work.tickets(keys), self._clock.now()
         tickets = []
         for work in (rows[key] for key in keys if key in rows):
             if work.is_due(now) and work.not_before <= now:
@@ -113,7 +115,7 @@ class Worker:
         return tickets
 
     def _collect(self) -> None:
-        """Any other error ends the invocation, and the state machine retries it."""
+        """Take in the finished jobs. Any other error than these ends the invocation."""
         for job in [job for job in self._jobs if job.done()]:
             tickets = self._jobs.pop(job)
             self._busy.difference_update(ticket.key for ticket in tickets)
@@ -122,44 +124,45 @@ class Worker:
             except (Throttled, LaneFault) as error:
                 self._backlog.add(pending(tickets))
                 if isinstance(error, LaneFault):
-                    self._faults.note(error)
+                    self._faults.pause(error)
 
     def _must_stop(self) -> bool:
+        """Once a second, re-read the lane and see whether another is waiting for a turn."""
         now = self._clock.now()
-        if now >= self._checked_at + CHECK_EVERY:
-            self._checked_at = now
-            lane = self._services.lanes.get(self._turn.lane)
-            if lane is None or lane.status is not Status.ACTIVE or self._turn_is_over():
-                return True
-            if lane.retried_at != self._context.lane.retried_at:
-                return True  # the next invocation starts without our rests
-            self._context.lane = lane
-        return now >= self._deadline
+        if now < self._checked_at + CHECK_EVERY:
+            return False
+        self._checked_at = now
+        lane = self._context.store.lanes.get(self._turn.lane)
+        if lane is None or lane.status is not Status.ACTIVE or self._turn_is_over():
+            return True
+        if lane.retried_at != self._context.lane.retried_at:
+            return True  # an operator asked to retry, and the next invocation has no backoff
+        self._context.lane = lane
+        return False
 
     def _turn_is_over(self) -> bool:
         age = self._clock.now() - self._turn.started_at
         if age < SHORTEST_TURN:
             return False
         urgent = self._backlog.is_urgent()
-        return age >= LONGEST_TURN or self._services.turns.wanted(self._turn, urgent=urgent)
+        return age >= LONGEST_TURN or self._turns.wanted(self._turn, urgent=urgent)
 
-    def _rest(self) -> Next | None:
-        """Nothing is in flight and nothing can start. Let go, wait outside, or (None) stay."""
-        search_at, get_at = self._pacer.ready_at(SEARCH), self._pacer.ready_at(GET)
-        batched_at = min(search_at, get_at) if self._pacer.resting(SEARCH) else search_at
+    def _when_idle(self) -> Next | None:
+        """Release the lease, or return to the state machine for a long wait. None keeps polling."""
         next_at = min(
-            max(self._backlog.next_at(BATCHED), batched_at),
-            max(self._backlog.next_at(SINGLE), get_at),
+            max(self._backlog.next_at(source), self._pacer.ready_at(quota.operation))
+            for quota in self._quotas
+            for source in self._sources(quota)
         )
         gap = next_at - self._clock.now()
         if WAIT_OUTSIDE <= gap <= HORIZON and not self._backlog.has_a_timer():
             return self._hand_over(WAIT_OUTSIDE)
-        if gap <= HORIZON or self._backlog.looked_at < self._look_until:
+        if gap <= HORIZON or self._backlog.polled_at < self._poll_until:
             return None
         self._faults.save()
-        if turn := self._services.turns.release(self._turn):
-            self._hold(turn)
-            if self._pacer.resting(GET):
+        if turn := self._turns.release(self._turn):
+            self._hold_lease(turn)
+            if any(self._pacer.resting(quota.last_resort.operation) for quota in self._quotas):
                 self._checked_at = 0  # the wake-up may be an operator's, to try again
             return None
         return Next()
@@ -169,11 +172,11 @@ class Worker:
         self._faults.save()
         if not self._turn_is_over():
             return Next(again=True, wait_seconds=wait_seconds)
-        urgent, looked_at = self._backlog.is_urgent(), self._backlog.looked_at
-        self._services.turns.step_aside(self._turn, urgent=urgent, looked_at=looked_at)
+        urgent, polled_at = self._backlog.is_urgent(), self._backlog.polled_at
+        self._turns.step_aside(self._turn, urgent=urgent, looked_at=polled_at)
         return Next()
 
-    def _hold(self, turn: Turn) -> None:
+    def _hold_lease(self, turn: Turn) -> None:
         self._turn = turn
         # An operator's machine wakes lanes too, and its clock may be ahead.
-        self._look_until = min(turn.look_until, self._clock.now() + SHARED_WAKE + INDEX_LAG)
+        self._poll_until = min(turn.look_until, self._clock.now() + SHARED_WAKE + INDEX_LAG)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings.model import Settings
 from spapi_inbox.settings.subscriptions import SubscriptionSetting, suggest
 

@@ -16,7 +16,6 @@ from pydantic import (
     model_validator,
 )
 
-from spapi_inbox.listing import DATASETS
 from spapi_inbox.settings.subscriptions import (
     DesiredSubscription,
     SubscriptionSetting,
@@ -27,6 +26,10 @@ from spapi_inbox.settings.subscriptions import (
 
 # Lambda allows 4 KB for all of a function's variables, and the settings are one of them.
 MAX_JSON_BYTES = 2500
+DATASETS = (
+    *("summaries", "attributes", "issues", "offers", "fulfillmentAvailability"),
+    *("procurement", "relationships", "productTypes"),
+)
 LOG_RETENTION_DAYS = (
     *(1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731),
     *(1096, 1827, 2192, 2557, 2922, 3288, 3653),

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
-from spapi_inbox.errors import Problem
-from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.notifications.types import ALIASES, TYPES, Channel
+from spapi_inbox.runtime.errors import Problem
 
 FAMILIES = {
     family: tuple(name for name, kind in TYPES.items() if kind.family == family)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Row
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from spapi_inbox.clock import DAY, iso
+from spapi_inbox.runtime.clock import DAY, iso
 from spapi_inbox.store.table import Key, Table, Write
 
 PARTITION = "counts"

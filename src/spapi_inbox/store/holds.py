@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from spapi_inbox.clock import DAY, iso
 from spapi_inbox.notifications.parse import Hold, Notification, restore
+from spapi_inbox.runtime.clock import DAY, iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
-from spapi_inbox.clock import DAY, iso
+from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.notifications.parse import Notification, restore
+from spapi_inbox.runtime.clock import DAY, iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as, shard
-from spapi_inbox.work import Kind, WorkKey
+from spapi_inbox.store.work_rows import WorkTypes
 
 SHARDS = 4
 
@@ -28,7 +29,8 @@ class Entry:
 
 
 class InboxStore:
-    def __init__(self, table: Table, bodies: Bodies, retention_days: int) -> None:
+    def __init__(self, table: Table, bodies: Bodies, types: WorkTypes, retention_days: int) -> None:
+        self._types = types
         self._table = table
         self._bodies = bodies
         self._retention = retention_days * DAY
@@ -101,7 +103,7 @@ class InboxStore:
             seller_id=row.get("seller_id"),
             received_at=row["received_at"],
             work=tuple(
-                WorkKey(lane, Kind(kind), marketplace_id, name)
+                WorkKey(lane, self._types.by_name[kind], marketplace_id, name)
                 for lane, kind, marketplace_id, name in json.loads(row.get("work", "[]"))
             ),
             expires_at=row[schema.EXPIRES],

@@ -4,8 +4,15 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from spapi_inbox.lane import REVISIONS_PER_REGISTRATION, Fault, Lane, Status, lane_id, lanes_prefix
-from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write
+from spapi_inbox.domain.lane import (
+    REVISIONS_PER_REGISTRATION,
+    Fault,
+    Lane,
+    Status,
+    lane_id,
+    lanes_prefix,
+)
+from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write, set_or_remove
 
 PARTITION = "lanes"
 NOT_RETRIED_SINCE = "attribute_not_exists(#retried_at) OR #retried_at = :retried_at"
@@ -71,30 +78,22 @@ class Lanes:
     def change(self, lane: str, **values: Any) -> None:
         """Set some of a lane's fields and leave the rest. None or () clears a field."""
         values = _stored(values)
-        self._table.write(Write(Key(PARTITION, lane), None, _update(values), PRESENT, values))
+        self._table.write(Write(Key(PARTITION, lane), None, set_or_remove(values), PRESENT, values))
 
     def change_unless_retried(self, lane: Lane, **values: Any) -> None:
         """The same, unless an operator has had the lane try again since it was read."""
         values = _stored(values)
         condition = f"{PRESENT} AND ({NOT_RETRIED_SINCE})"
         known = values | {"retried_at": lane.retried_at}
-        self._table.write(Write(Key(PARTITION, lane.id), None, _update(values), condition, known))
+        self._table.write(
+            Write(Key(PARTITION, lane.id), None, set_or_remove(values), condition, known)
+        )
 
 
 def _stored(values: Row) -> Row:
     return values | {
         name: ",".join(values[name] or ()) or None for name in ID_LISTS if name in values
     }
-
-
-def _update(values: Row) -> str:
-    sets = [f"#{name} = :{name}" for name, value in values.items() if value is not None]
-    removes = [f"#{name}" for name, value in values.items() if value is None]
-    return " ".join(
-        f"{verb} {', '.join(clauses)}"
-        for verb, clauses in (("SET", sets), ("REMOVE", removes))
-        if clauses
-    )
 
 
 def _lane(row: Row) -> Lane:

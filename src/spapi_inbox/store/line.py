@@ -7,7 +7,7 @@ at the front, and the rest of a queue need never be read.
 
 from itertools import islice
 
-from spapi_inbox.clock import iso
+from spapi_inbox.runtime.clock import iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Row, Table, listed_as
 

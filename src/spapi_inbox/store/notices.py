@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spapi_inbox.clock import iso
+from spapi_inbox.runtime.clock import iso
 from spapi_inbox.store.table import Key, Table, Write
 
 PARTITION = "notices"

@@ -1,12 +1,15 @@
 """What a task leaves behind: a feed's result, a report's SKUs, a finished sweep's figures."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
-from spapi_inbox.clock import DAY
+from pydantic import BaseModel
+
+from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.store import schema
 from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.table import Key, Row, Table, Write
+from spapi_inbox.store.table import Key, Table, Write
 
 SKUS_PER_ROW = 1000
 
@@ -18,9 +21,13 @@ class Results:
         self._retention = retention_days * DAY
 
     def put(self, lane: str, kind: str, name: str, value: Any, now: float) -> Write:
-        """`kind` is feed, sweep or report. The first two are published."""
-        announce = {schema.ANNOUNCE: kind if kind in schema.ANNOUNCED else None}
-        return Write(_key(lane, kind, name), self._row(lane, value, now) | announce)
+        body = self._bodies.pack(json.dumps(value), f"{schema.SELLERS_PREFIX}{lane}/results/")
+        return Write(_key(lane, kind, name), {schema.EXPIRES: int(now + self._retention), **body})
+
+    def announce(self, lane: str, kind: str, name: str, event: BaseModel, now: float) -> Write:
+        """The write that stores a result and has it published. `kind` says which event it is."""
+        write = self.put(lane, kind, name, event.model_dump(exclude={"truncated"}), now)
+        return replace(write, row={**(write.row or {}), schema.ANNOUNCE: kind})
 
     def get(self, lane: str, kind: str, name: str) -> Any:
         row = self._table.get(_key(lane, kind, name))
@@ -29,18 +36,14 @@ class Results:
     def save_skus(self, lane: str, kind: str, name: str, skus: list[str], now: float) -> None:
         """Store a long list in parts, so that a step which needs a few SKUs loads only a few."""
         for start in range(0, len(skus), SKUS_PER_ROW):
-            row = self._row(lane, skus[start : start + SKUS_PER_ROW], now)
-            self._table.write(Write(_key(lane, kind, f"{name}#{start}"), row))
+            part = skus[start : start + SKUS_PER_ROW]
+            self._table.write(self.put(lane, kind, f"{name}#{start}", part, now))
 
     def skus_from(self, lane: str, kind: str, name: str, offset: int) -> list[str]:
         """The SKUs from `offset`, which must be within the list, to the end of their part."""
         skipped = offset % SKUS_PER_ROW
         part: list[str] = self.get(lane, kind, f"{name}#{offset - skipped}") or []
         return part[skipped:]
-
-    def _row(self, lane: str, value: Any, now: float) -> Row:
-        body = self._bodies.pack(json.dumps(value), f"{schema.SELLERS_PREFIX}{lane}/results/")
-        return {schema.EXPIRES: int(now + self._retention), **body}
 
 
 def partitions(lane: str) -> list[str]:

@@ -18,10 +18,10 @@ LIST_PARTITION_KEY = "list_pk"
 LIST_SORT_KEY = "list_sk"
 LIST_ATTRIBUTES = ("seller_id", "type")
 
-# The stream hands the publisher only rows whose `announce` attribute has one of these values.
+# The stream hands the publisher only rows that have this attribute. Its value is a type of
+# record, the name of a result, "notification" or CANARY.
 ANNOUNCE = "announce"
 CANARY = "canary"  # makes no event: the publisher acknowledges it, to show that it is running
-ANNOUNCED = ("listing", "notification", "feed", "sweep", CANARY)
 
 # Prefixes in the bucket. The first three hold what is too large for an item.
 INBOX_PREFIX = "inbox/"  # expires with the inbox

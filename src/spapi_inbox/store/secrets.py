@@ -7,7 +7,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from spapi_inbox.environment import Environment, seller_secrets_prefix
+from spapi_inbox.runtime.environment import Environment, seller_secrets_prefix
 
 NOT_FOUND = "ResourceNotFoundException"
 BEING_DELETED = "InvalidRequestException"

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import NamedTuple
 
-from spapi_inbox.clock import DAY, MINUTE, iso
+from spapi_inbox.runtime.clock import DAY, MINUTE, iso
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Key, Row, Table, Write
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from botocore.exceptions import ClientError
 
-from spapi_inbox.batching import chunks
-from spapi_inbox.clock import Clock
-from spapi_inbox.errors import Problem
+from spapi_inbox.runtime.batching import chunks
+from spapi_inbox.runtime.clock import Clock
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 
 Row = dict[str, Any]  # values are str, int, float, bool or bytes; None is left out
@@ -231,6 +231,17 @@ class Table:
 def listed_as(name: str, order: str) -> Row:
     """The attributes that put a row in a named list."""
     return {schema.LIST_PARTITION_KEY: name, schema.LIST_SORT_KEY: order}
+
+
+def set_or_remove(values: Row) -> str:
+    """The update that sets these attributes, and removes those that are None."""
+    sets = [f"#{name} = :{name}" for name, value in values.items() if value is not None]
+    removes = [f"#{name}" for name, value in values.items() if value is None]
+    return " ".join(
+        f"{verb} {', '.join(clauses)}"
+        for verb, clauses in (("SET", sets), ("REMOVE", removes))
+        if clauses
+    )
 
 
 def shard(text: str, shards: int) -> int:

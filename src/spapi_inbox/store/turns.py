@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
-from spapi_inbox.clock import Clock
+from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.store import line
 from spapi_inbox.store.line import PARTITION as PARTITION
 from spapi_inbox.store.table import Key, Refused, Row, Table, Write

@@ -8,18 +8,18 @@ Every step can be repeated: a subscription whose id was not stored is adopted by
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from spapi_inbox.admin.sellers.registry import start_sweeps
 from spapi_inbox.amazon.notifications import LiveSubscription
-from spapi_inbox.errors import Problem
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.notifications.types import TYPES, Channel
-from spapi_inbox.sellers.registry import start_sweeps
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings.subscriptions import DesiredSubscription
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.subscriptions.destinations import Destinations
 from spapi_inbox.subscriptions.plan import Comparison, State, excludes, findings
 from spapi_inbox.subscriptions.survey import Survey, refused
-from spapi_inbox.wiring import Services
-from spapi_inbox.work import Kind
+from spapi_inbox.wiring.services import Services
 
 
 class Action(StrEnum):
@@ -66,7 +66,7 @@ def apply(services: Services, surveys: list[Survey], *, take_over: bool) -> list
                 after.append(changes.make(comparison))
                 sweep |= _may_have_missed_listings(comparison, after[-1])
         if sweep:
-            start_sweeps(services, survey.lane, Kind.FULL_SWEEP)
+            start_sweeps(services, survey.lane, FULL_SWEEP)
         record_audit(services, survey.lane, findings(after))
         return replace(survey, comparisons=after)
 
@@ -121,7 +121,7 @@ class _Changes:
         except Problem as problem:
             return replace(refused(plan.type, problem), wanted=plan.wanted)
         for id in plan.forget:
-            self.services.subscriptions.delete(id)
+            self.services.store.subscriptions.delete(id)
         return Comparison(plan.type, State.OK, wanted=plan.wanted, keep=keep)
 
     def _swap(
@@ -156,10 +156,10 @@ class _Changes:
 
     def _store(self, live: LiveSubscription) -> None:
         lane = self.survey.lane.id
-        self.services.subscriptions.put(
+        self.services.store.subscriptions.put(
             Subscription(live.id, lane, live.type, live.payload_version)
         )
 
     def _delete(self, live: LiveSubscription) -> None:
         self.destinations.api.unsubscribe(live.type, live.id)
-        self.services.subscriptions.delete(live.id)
+        self.services.store.subscriptions.delete(live.id)

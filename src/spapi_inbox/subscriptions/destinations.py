@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spapi_inbox.amazon.notifications import Destination, NotificationsApi
-from spapi_inbox.errors import Problem
 from spapi_inbox.notifications.types import Channel
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.subscriptions.removal import application_api
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 
 def target(services: Services, channel: Channel) -> str:
@@ -54,7 +54,7 @@ class Destinations:
                 "partner_event_source. Correct that setting and deploy."
             )
         where = target(self.services, channel)
-        self.services.subscriptions.put_destination(self.region, where, destination.id)
+        self.services.store.subscriptions.put_destination(self.region, where, destination.id)
 
     def _create(self, channel: Channel) -> Destination:
         if channel == "sqs":

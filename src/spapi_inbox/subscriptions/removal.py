@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from spapi_inbox.amazon.notifications import NotificationsApi
-from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Lane
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.notifications.types import ALIASES, TYPES
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings.subscriptions import suggest
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.audits import record_audit
 from spapi_inbox.subscriptions.plan import compare, findings
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 
 def application_api(services: Services, region: str) -> NotificationsApi:
@@ -20,9 +20,9 @@ def application_api(services: Services, region: str) -> NotificationsApi:
 
 def unsubscribe_lane(services: Services, lane: Lane) -> list[str]:
     """Delete all of a lane's subscriptions. Returns the failures, whose ids stay stored."""
-    stored = services.subscriptions.of_lane(lane.id)
+    stored = services.store.subscriptions.of_lane(lane.id)
     failures = _delete(services, application_api(services, lane.region), stored)
-    services.table.write(services.subscriptions.put_drift(lane.id, []))
+    services.store.table.write(services.store.subscriptions.put_drift(lane.id, []))
     return failures
 
 
@@ -39,7 +39,7 @@ def subscribed_to(
     """The lanes that have subscriptions of ours to a type."""
 
     def of_type(lane: Lane) -> list[Subscription]:
-        return [each for each in services.subscriptions.of_lane(lane.id) if each.type == type]
+        return [each for each in services.store.subscriptions.of_lane(lane.id) if each.type == type]
 
     found = zip(lanes, services.pool.map(of_type, lanes), strict=True)
     return {lane: stored for lane, stored in found if stored}
@@ -55,7 +55,7 @@ def unsubscribe(
         if failures := _delete(services, apis[lane.region], chosen[lane]):
             return failures
         type = chosen[lane][0].type
-        earlier = services.subscriptions.drift(lane.id).get(lane.id, [])
+        earlier = services.store.subscriptions.drift(lane.id).get(lane.id, [])
         others = [finding for finding in earlier if not finding.startswith(f"{type} ")]
         now = compare(type, services.settings, [], [], None)
         record_audit(services, lane, others + findings([now]))
@@ -72,5 +72,5 @@ def _delete(services: Services, api: NotificationsApi, stored: Iterable[Subscrip
         except Problem as problem:
             failures.append(f"{subscription.type} ({subscription.id}): {problem}")
         else:
-            services.subscriptions.delete(subscription.id)
+            services.store.subscriptions.delete(subscription.id)
     return failures

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.notifications import NotificationsApi
-from spapi_inbox.errors import Problem
-from spapi_inbox.lane import Lane
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.notifications.types import TYPES, UNKNOWN
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 from spapi_inbox.subscriptions.destinations import Destinations
 from spapi_inbox.subscriptions.plan import Comparison, State, compare, types_to_check
-from spapi_inbox.wiring import Services
+from spapi_inbox.wiring.services import Services
 
 EVERY_TYPE = "*"
 
@@ -59,7 +59,7 @@ def _survey(services: Services, lane: Lane, destinations: Destinations | Problem
 
     if isinstance(destinations, Problem):
         return unread(destinations)
-    stored = services.subscriptions.of_lane(lane.id)
+    stored = services.store.subscriptions.of_lane(lane.id)
     comparisons = []
     for type in types_to_check(services.settings, stored):
         try:

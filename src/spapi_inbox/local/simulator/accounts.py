@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl
 
-from spapi_inbox.clock import HOUR
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator.wire import Call, Response, answer, denied
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.runtime.clock import HOUR
 
 _NOTIFICATIONS_SCOPE = "sellingpartnerapi::notifications"
 _SCOPES = (_NOTIFICATIONS_SCOPE, "sellingpartnerapi::client_credential:rotation")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spapi_inbox.clock import DAY
+from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.local.simulator import notifications
 from spapi_inbox.local.simulator.catalogue import Catalogue
 from spapi_inbox.local.simulator.documents import DATASETS, Issue, Listing
@@ -16,7 +16,7 @@ from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS, Plan
 from spapi_inbox.local.simulator.routes import ROUTES
 from spapi_inbox.local.simulator.subscriptions import EVENTBRIDGE_ONLY
 from spapi_inbox.local.simulator.wire import Json
-from spapi_inbox.marketplaces import find_marketplace
+from spapi_inbox.runtime.clock import DAY
 
 _NOUNS = ("Desk Lamp", "Tea Kettle", "Wool Blanket", "Chef Knife", "Plant Pot", "Wall Clock")
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spapi_inbox.clock import iso
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator.accounts import STORES
 from spapi_inbox.local.simulator.wire import Json
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.runtime.clock import iso
 
 DATASETS = (
     "summaries",

@@ -4,8 +4,8 @@ import gzip
 import random
 from dataclasses import dataclass
 
-from spapi_inbox.clock import MINUTE
 from spapi_inbox.local.simulator.wire import Call, Response, answer, new_uuid, not_found
+from spapi_inbox.runtime.clock import MINUTE
 
 _LINK_LIFETIME = 5 * MINUTE
 _DENIED = b"<Error><Code>AccessDenied</Code><Message>Request has expired</Message></Error>"

@@ -4,11 +4,11 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator.catalogue import Catalogue, Catalogues
 from spapi_inbox.local.simulator.listings import bad_page_token, no_such_sku
 from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS
 from spapi_inbox.local.simulator.wire import Call, Json, Response, answer, error
-from spapi_inbox.marketplaces import MARKETPLACES
 
 _LISTINGS_KINDS = ("not_found", "stale", "partial", "no_summary", "other_sku", "other_marketplace")
 KINDS = (*_LISTINGS_KINDS, "bad_page_token", "timeout", "drop", "not_json", "empty")

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from spapi_inbox.clock import iso
 from spapi_inbox.local.simulator.documents import Issue
 from spapi_inbox.local.simulator.downloads import Downloads
 from spapi_inbox.local.simulator.wire import Call, Json, Response, answer, not_found
+from spapi_inbox.runtime.clock import iso
 
 LISTINGS_FEED = "JSON_LISTINGS_FEED"
 _FLAT_RESULT = b"Feed Processing Summary:\n\tNumber of records processed\t\t1\n"

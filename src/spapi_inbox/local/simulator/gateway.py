@@ -6,7 +6,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
-from spapi_inbox.clock import Clock
+from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator import notifications
 from spapi_inbox.local.simulator.accounts import Accounts
 from spapi_inbox.local.simulator.catalogue import Catalogue, Catalogues
@@ -19,7 +19,7 @@ from spapi_inbox.local.simulator.reports import Reports, ReportStyle
 from spapi_inbox.local.simulator.routes import ROUTES, read_call
 from spapi_inbox.local.simulator.subscriptions import Subscriptions
 from spapi_inbox.local.simulator.wire import Call, Json, Refusal, Response, denied, new_uuid
-from spapi_inbox.marketplaces import MARKETPLACES
+from spapi_inbox.runtime.clock import Clock
 
 
 class Gateway:

@@ -6,10 +6,10 @@ import random
 import zlib
 from dataclasses import dataclass
 
-from spapi_inbox.clock import DAY, iso, parse_time
 from spapi_inbox.local.simulator.catalogue import ORDERS, Catalogue, Catalogues, in_search
 from spapi_inbox.local.simulator.documents import DATASETS, Listing
 from spapi_inbox.local.simulator.wire import Call, Json, Refusal, Response, answer, invalid
+from spapi_inbox.runtime.clock import DAY, iso, parse_time
 
 CEILING = 1000
 _IDENTIFIER_TYPES = ("SKU", "ASIN", "EAN", "FNSKU", "GTIN", "ISBN", "JAN", "MINSAN", "UPC")

@@ -3,7 +3,6 @@
 import json
 import random
 
-from spapi_inbox.clock import iso
 from spapi_inbox.local.simulator.documents import Listing
 from spapi_inbox.local.simulator.subscriptions import (
     EVENTBRIDGE_ONLY,
@@ -11,6 +10,7 @@ from spapi_inbox.local.simulator.subscriptions import (
     partner_source,
 )
 from spapi_inbox.local.simulator.wire import Json, new_uuid
+from spapi_inbox.runtime.clock import iso
 
 STATUS = "LISTINGS_ITEM_STATUS_CHANGE"
 ISSUES = "LISTINGS_ITEM_ISSUES_CHANGE"

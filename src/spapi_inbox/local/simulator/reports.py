@@ -7,11 +7,11 @@ import io
 import json
 from dataclasses import dataclass
 
-from spapi_inbox.clock import iso
 from spapi_inbox.local.simulator.catalogue import Catalogues
 from spapi_inbox.local.simulator.documents import Listing
 from spapi_inbox.local.simulator.downloads import Downloads
 from spapi_inbox.local.simulator.wire import Call, Json, Response, answer, invalid, not_found
+from spapi_inbox.runtime.clock import iso
 
 ALL_LISTINGS = "GET_MERCHANT_LISTINGS_ALL_DATA"
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from spapi_inbox.domain.marketplaces import REGIONS
 from spapi_inbox.local.simulator.quotas import Plan
 from spapi_inbox.local.simulator.wire import Call
-from spapi_inbox.marketplaces import REGIONS
 
 
 @dataclass(frozen=True)

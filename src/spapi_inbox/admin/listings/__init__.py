@@ -1,0 +1,1 @@
+"""Finding, exporting and refreshing listings."""

@@ -1,0 +1,151 @@
+"""`Inbox`: one deployment, as the Python API shows it."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, Unpack
+
+from spapi_inbox.admin.deployment import find_deployment, operator_clients
+from spapi_inbox.admin.filters import AnyOf
+from spapi_inbox.admin.listings import refresh
+from spapi_inbox.admin.listings.selection import Filters, Page, Selection
+from spapi_inbox.admin.records import Listing, Seller, SweepStatus
+from spapi_inbox.admin.sellers import erasure, registry
+from spapi_inbox.admin.setup.credentials import set_credentials
+from spapi_inbox.admin.stack_name import choose_stack, find_settings
+from spapi_inbox.domain.lane import lane_id
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.sweeps import sweep_marks
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.events import ListingChanged
+from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP
+from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.store.secrets import Credentials
+from spapi_inbox.wiring.services import Services
+
+if TYPE_CHECKING:
+    import boto3
+
+
+class Inbox:
+    """One deployment. A mistake, such as an unknown seller, raises `Problem`.
+
+    >>> inbox = Inbox.connect()
+    >>> for listing in inbox.listings(marketplace="US", not_buyable=True):
+    ...     print(listing.sku, listing.read_at)
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @classmethod
+    def connect(
+        cls,
+        stack: str | None = None,
+        session: "boto3.Session | None" = None,
+        *,
+        config: str | Path | None = None,
+    ) -> Self:
+        """Find a deployment as the commands do. `stack` and `config` are --stack and --config."""
+        stack = choose_stack(stack, lambda: find_settings(None if config is None else Path(config)))
+        return cls(find_deployment(stack, operator_clients(session)).services)
+
+    def listing(
+        self, sku: str, *, seller_id: AnyOf = None, marketplace: AnyOf = None
+    ) -> Listing | None:
+        """One listing, or None. If several have this SKU, name the seller and marketplace."""
+        found = list(
+            islice(self.listings(sku=sku, seller_id=seller_id, marketplace=marketplace), 2)
+        )
+        if len(found) > 1:
+            raise Problem(f"Several listings have SKU {sku!r}. Name the seller and marketplace.")
+        return found[0] if found else None
+
+    def listings(self, **filters: Unpack[Filters]) -> Iterator[Listing]:
+        """Stream the listings that match, by seller, marketplace and SKU."""
+        return Selection(self._services, filters).listings()
+
+    def first_listings(self, size: int = 50, **filters: Unpack[Filters]) -> Page:
+        """The start of `listings`, at a bounded cost whatever the catalogue's size."""
+        return Selection(self._services, filters).page(size)
+
+    @property
+    def history_retention_days(self) -> int:
+        return self._services.settings.history_retention_days
+
+    def history(self, listing: Listing) -> Iterator[ListingChanged]:
+        """The changes published within `history_retention_days`, newest first."""
+        lane = lane_id(listing.seller_id, MARKETPLACES[listing.marketplace_id].region)
+        key = WorkKey(lane, LISTING, listing.marketplace_id, listing.sku)
+        details = self._services.store.history.of(key, self._services.clock.now())
+        return map(ListingChanged.model_validate, details)
+
+    def refresh(self, *, dry_run: bool = False, **filters: Unpack[Filters]) -> int:
+        """Have the listings that match read again. Returns how many, without waiting for it."""
+        keys = refresh.keys_to_refresh(self._services, filters)
+        return sum(1 for _ in keys) if dry_run else refresh.refresh(self._services, keys)
+
+    def confirm_deleted(
+        self, seller_id: AnyOf = None, *, missing_before: datetime | None = None
+    ) -> int:
+        """Let missing listings be deleted if Amazon still lacks them. Returns how many."""
+        moment = missing_before.timestamp() if missing_before else self._services.clock.now()
+        return refresh.confirm_deleted(self._services, seller_id, moment)
+
+    def set_credentials(self, client_id: str, client_secret: str) -> str | None:
+        """Check and store the application's credentials. Returns why, if the check was not made."""
+        return set_credentials(self._services, Credentials(client_id, client_secret))
+
+    def sellers(self, seller_id: AnyOf = None) -> list[Seller]:
+        return list(map(Seller.of, registry.lanes_of(self._services, seller_id)))
+
+    def add_seller(
+        self, seller_id: str, marketplaces: Iterable[str], refresh_token: str
+    ) -> list[Seller]:
+        """Check the token and begin the import. Call it again for a new token or marketplace."""
+        lanes = registry.add_seller(self._services, seller_id, _names(marketplaces), refresh_token)
+        return list(map(Seller.of, lanes))
+
+    def pause_seller(self, seller_id: str) -> list[Seller]:
+        """Stop reading. Notifications are still recorded, and their work waits."""
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.pause(self._services, lane)
+        return self.sellers(seller_id)
+
+    def resume_seller(self, seller_id: str) -> list[Seller]:
+        """End a pause, and cut short the wait after a fault."""
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.resume(self._services, lane)
+        return self.sellers(seller_id)
+
+    def plan_removal(
+        self, seller_id: str, marketplaces: Iterable[str] | None = None
+    ) -> erasure.Removal:
+        """Count what `remove_seller` would erase."""
+        names = None if marketplaces is None else _names(marketplaces)
+        return erasure.plan_removal(self._services, seller_id, names)
+
+    def remove_seller(self, seller_id: str, marketplaces: Iterable[str] | None = None) -> list[str]:
+        """Erase a seller, or only some marketplaces. Returns what failed: then call it again."""
+        names = None if marketplaces is None else _names(marketplaces)
+        return erasure.remove_seller(self._services, seller_id, names)
+
+    def start_sweep(self, seller_id: AnyOf = None) -> list[SweepStatus]:
+        """Begin a full sweep now. One that is running starts afresh."""
+        for lane in registry.lanes_of(self._services, seller_id):
+            registry.start_sweeps(self._services, lane, FULL_SWEEP)
+        return [sweep for sweep in self.sweeps(seller_id) if sweep.kind == "full"]
+
+    def sweeps(self, seller_id: AnyOf = None) -> list[SweepStatus]:
+        keys = [
+            mark.key
+            for lane in registry.lanes_of(self._services, seller_id)
+            for mark in sweep_marks(lane, FULL_SWEEP, RECENT_SWEEP)
+        ]
+        works = self._services.store.work.tickets(keys)
+        return [SweepStatus.of(works[key]) for key in keys if key in works]
+
+
+def _names(marketplaces: Iterable[str]) -> Iterable[str]:
+    return marketplaces.split(",") if isinstance(marketplaces, str) else marketplaces

@@ -1,0 +1,172 @@
+"""What the Python API returns. Their fields are also the commands' JSON."""
+
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
+from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.record import Item, Record, State
+from spapi_inbox.domain.work import Work
+from spapi_inbox.kinds.listings import listing
+from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
+from spapi_inbox.kinds.listings.work import FULL_SWEEP, ListingWork
+from spapi_inbox.runtime.clock import iso
+
+QUEUED = "queued"  # a sweep's phase from being asked for until its first step
+
+
+@dataclass(frozen=True)
+class _Record:
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as JSON values, with times in ISO 8601."""
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {
+            name: iso(value.timestamp()) if isinstance(value, datetime) else value
+            for name, value in values
+        }
+
+
+@dataclass(frozen=True)
+class Listing(_Record):
+    """Our copy for one seller, marketplace and SKU, and how far it can be trusted."""
+
+    seller_id: str
+    marketplace_id: str
+    sku: str
+    state: State | None  # None, like `item`, only for dirty work that Amazon has never shown
+    asin: str | None
+    buyable: bool  # present, and BUYABLE by Amazon's word
+    suppressed: bool
+    dirty: bool  # marked since the last accepted read
+    pending: bool  # a read is to come: it is dirty, or waits for a recheck or a retry
+    failed: bool  # its retries are spent, and it is tried once a day
+    last_error: str | None
+    generation: int
+    applied_generation: int
+    revision: int  # an event with this revision or a lower one is already in `item`
+    read_at: datetime | None
+    changed_at: datetime | None
+    item: Item | None = field(repr=False)  # the last good copy, whatever the state
+
+    @classmethod
+    def of(cls, work: ListingWork, document: Record | None) -> Self:
+        """`work` must have been read first: then what it calls clean is in the document."""
+        state = document.state if document else None
+        item = document.item if document else {}
+        read_at = max(work.read_at or 0, document.changed_at if document else 0)
+        return cls(
+            seller_id=seller_of(work.key.lane),
+            marketplace_id=work.key.marketplace_id,
+            sku=work.key.name,
+            state=state,
+            asin=listing.asin(item),
+            buyable=state is State.PRESENT and listing.buyable(item),
+            suppressed=state is not State.DELETED and listing.suppressed(item, read_at),
+            dirty=work.dirty,
+            pending=work.priority is not None,
+            failed=work.failed,
+            last_error=work.error,
+            generation=work.generation,
+            applied_generation=work.applied_generation,
+            revision=max(work.revision, document.revision if document else 0),
+            read_at=_time(read_at),
+            changed_at=_time(document.changed_at if document else None),
+            item=item if document else None,
+        )
+
+
+class SellerStatus(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"  # by an operator
+    FAILING = "failing"  # a fault keeps it from being read
+
+    @classmethod
+    def of(cls, lane: Lane) -> "SellerStatus":
+        if lane.status is Status.PAUSED:
+            return cls.PAUSED
+        all_closed = set(lane.marketplace_ids) <= set(lane.closed_marketplace_ids)
+        return cls.FAILING if lane.fault or all_closed else cls.ACTIVE
+
+
+@dataclass(frozen=True)
+class Seller(_Record):
+    """A seller in one SP-API region. One that sells in two regions has two of these."""
+
+    seller_id: str
+    region: str
+    marketplaces: tuple[str, ...]  # country codes
+    marketplace_ids: tuple[str, ...]
+    status: SellerStatus
+    fault: Fault | None  # why reads have paused by themselves
+    fault_detail: str | None  # what Amazon said, and the fix
+    next_probe_at: datetime | None
+    added_at: datetime
+    closed_marketplaces: tuple[str, ...]  # those of `marketplaces` that Amazon refuses
+
+    @classmethod
+    def of(cls, lane: Lane) -> Self:
+        return cls(
+            seller_id=lane.seller_id,
+            region=lane.region,
+            marketplaces=tuple(MARKETPLACES[id].country for id in lane.marketplace_ids),
+            marketplace_ids=lane.marketplace_ids,
+            status=SellerStatus.of(lane),
+            fault=lane.fault,
+            fault_detail=lane.fault_detail,
+            next_probe_at=_time(lane.resume_at if lane.fault else None),
+            added_at=datetime.fromtimestamp(lane.added_at, UTC),
+            closed_marketplaces=tuple(
+                MARKETPLACES[id].country
+                for id in lane.marketplace_ids
+                if id in lane.closed_marketplace_ids
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class SweepStatus(_Record):
+    """One marketplace's full or recent sweep. The counts are of the one running, else the last."""
+
+    seller_id: str
+    marketplace_id: str
+    kind: str  # full or recent
+    phase: str
+    running: bool
+    first_import: bool  # no full sweep of this marketplace has finished yet
+    started_at: datetime | None
+    finished_at: datetime | None  # of the last one that finished
+    next_at: datetime | None  # None while it is running
+    checked: int  # Amazon's answers that were compared, some listings twice
+    marked: int  # those to be read, because they are new or differ
+    unannounced: int  # changes that no notification announced
+    missed: int  # those of them that Amazon has a notification for
+    error: str | None
+
+    @classmethod
+    def of(cls, work: Work) -> Self:
+        sweep, full = Sweep.of(work), work.key.type is FULL_SWEEP
+        running = work.dirty or sweep.phase is not Phase.IDLE
+        if work.restart:
+            sweep = Sweep(finished_at=sweep.finished_at)
+        return cls(
+            seller_id=seller_of(work.key.lane),
+            marketplace_id=work.key.marketplace_id,
+            kind="full" if full else "recent",
+            phase=QUEUED if running and sweep.phase is Phase.IDLE else sweep.phase.value,
+            running=running,
+            first_import=full and sweep.finished_at is None,
+            started_at=_time(sweep.started_at),
+            finished_at=_time(sweep.finished_at),
+            next_at=None if running else _time(work.due_at),
+            checked=sweep.checked,
+            marked=sweep.marked,
+            unannounced=sweep.unannounced,
+            missed=sweep.missed,
+            error=work.error or sweep.error,
+        )
+
+
+def _time(moment: float | None) -> datetime | None:
+    return datetime.fromtimestamp(moment, UTC) if moment else None

@@ -1,1 +1,0 @@
-"""The Python API. The commands and the console are built on it."""

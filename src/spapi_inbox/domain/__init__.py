@@ -1,0 +1,1 @@
+"""Lanes, work and records. Nothing here does I/O."""

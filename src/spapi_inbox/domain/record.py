@@ -1,0 +1,53 @@
+"""A record: our copy of one thing at Amazon."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from spapi_inbox.domain.quota import Quota
+from spapi_inbox.domain.work import Work, WorkKey, WorkType
+
+Item = dict[str, Any]  # Amazon's document, as it came
+
+
+class State(StrEnum):
+    PRESENT = "present"
+    MISSING = "missing"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class Record:
+    key: WorkKey
+    state: State
+    revision: int
+    digest: str
+    changed_at: float
+    item: Item  # the last good copy, whatever the state
+    saved_at: float | None = None  # of `item`, if the row says; `changed_at` moves with the state
+
+    @property
+    def as_of(self) -> float:
+        """When Amazon showed `item`."""
+        return self.saved_at or self.changed_at
+
+
+@dataclass(frozen=True)
+class RecordWork(Work):
+    """A record's work row. It knows enough of the record to tell whether a read changes it."""
+
+    state: State | None = None  # None until Amazon has shown the record once
+    digest: str | None = None
+
+
+R = TypeVar("R", bound=RecordWork)
+
+
+class RecordType(WorkType[R]):
+    """The type of work that reads records. Its name also names their rows in the table."""
+
+    is_record = True
+
+    def __init__(self, name: str, row: type[R], quota: Quota, prefix: str | None = None) -> None:
+        super().__init__(name, row, quota)
+        self.prefix = f"{name}-" if prefix is None else prefix  # of its history and its lists

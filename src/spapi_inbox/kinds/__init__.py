@@ -1,0 +1,1 @@
+"""The kinds of record. Each is a package, and `registry` lists them."""

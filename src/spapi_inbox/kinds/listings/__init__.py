@@ -1,0 +1,1 @@
+"""Listings: one record for each marketplace and SKU."""

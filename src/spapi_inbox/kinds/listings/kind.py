@@ -1,0 +1,31 @@
+"""Listings, as the engine sees them."""
+
+from spapi_inbox.events import FeedFinished, SweepFinished
+from spapi_inbox.kinds.listings import reads
+from spapi_inbox.kinds.listings.changes import describe_change
+from spapi_inbox.kinds.listings.feeds import feed_step
+from spapi_inbox.kinds.listings.marks import asin_step, marks_for
+from spapi_inbox.kinds.listings.missing import missing_step
+from spapi_inbox.kinds.listings.sweeps.steps import sweep_step
+from spapi_inbox.kinds.listings.work import ASIN, FEED, FULL_SWEEP, LISTING, MISSING, RECENT_SWEEP
+from spapi_inbox.reconcile.kind import Kind
+
+LISTINGS = Kind(
+    record=LISTING,
+    role="Product Listing",
+    log_field="skus",
+    marks=marks_for,
+    read=reads.read,
+    probe=reads.probe,
+    failed=reads.failed,
+    describe=describe_change,
+    sweeps=(FULL_SWEEP, RECENT_SWEEP),
+    tasks={
+        FULL_SWEEP: sweep_step,
+        RECENT_SWEEP: sweep_step,
+        MISSING: missing_step,
+        ASIN: asin_step,
+        FEED: feed_step,
+    },
+    results={"feed": FeedFinished, "sweep": SweepFinished},
+)

@@ -1,0 +1,1 @@
+"""Sweeps: find what no notification announced. They only mark."""

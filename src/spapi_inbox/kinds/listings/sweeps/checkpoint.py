@@ -1,0 +1,49 @@
+"""A sweep's checkpoint."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from spapi_inbox.domain.work import Work
+from spapi_inbox.kinds.listings.sweeps.spans import Search
+
+
+class Phase(StrEnum):
+    """In a full sweep's order. A recent sweep only searches."""
+
+    IDLE = "idle"
+    REQUEST_REPORT = "requesting report"
+    COMPARE = "comparing"
+    SEARCH = "searching"
+    AWAIT_REPORT = "awaiting report"
+    READ_REPORT = "reading report"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One marketplace's sweep, as saved after each step."""
+
+    phase: Phase = Phase.IDLE
+    started_at: float | None = None
+    finished_at: float | None = None  # of the last sweep that finished; None during the import
+    covered_until: float | None = None  # a recent sweep has seen every update before this
+    error: str | None = None  # why a part of it was given up
+    repeat: bool = False  # a sweep was asked for during the import, and follows it at once
+
+    last_sku: str | None = None  # how far the comparison has got
+    alone: list[str] = field(default_factory=list)  # SKUs to compare by single reads
+    unreadable: list[str] = field(default_factory=list)  # SKUs whose single read failed
+    searchable: int = 0  # how many of the compared listings a search shows
+    search: Search = field(default_factory=Search)
+    report_id: str | None = None
+    report_offset: int = 0
+    report_size: int | None = None
+
+    checked: int = 0
+    marked: int = 0
+    unannounced: int = 0  # changes that no notification announced
+    missed: int = 0  # those of them that Amazon has a notification for
+
+    @classmethod
+    def of(cls, work: Work) -> Self:
+        return work.progress(cls) or cls()

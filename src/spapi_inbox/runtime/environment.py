@@ -1,0 +1,46 @@
+"""What the stack tells its functions. Commands read the same variables from a deployed function."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
+from typing import Self
+
+from spapi_inbox.runtime.errors import Problem
+
+PREFIX = "SPAPI_INBOX_"
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Each field is the variable SPAPI_INBOX_<FIELD>. None of them is a secret."""
+
+    settings: str  # `Settings` as JSON
+    name: str  # of the deployment: prefixes its secrets and is the dimension of its metrics
+    table: str
+    bucket: str
+    queue_url: str
+    dlq_url: str
+    rule_dlq_url: str
+    bus: str
+    state_machine_arn: str
+    application_secret: str  # its name or ARN
+    amazon_endpoint: str = "https://sellingpartnerapi-{region}.amazon.com"
+    token_url: str = "https://api.amazon.com/auth/o2/token"
+
+    @classmethod
+    def read(cls, variables: Mapping[str, str]) -> Self:
+        values = {}
+        for field in fields(cls):
+            variable = PREFIX + field.name.upper()
+            if variable in variables:
+                values[field.name] = variables[variable]
+            elif field.default is MISSING:
+                raise Problem(f"{variable} is not set. The stack sets it on each function.")
+        return cls(**values)
+
+    def variables(self) -> dict[str, str]:
+        return {PREFIX + field.name.upper(): getattr(self, field.name) for field in fields(self)}
+
+
+def seller_secrets_prefix(deployment: str) -> str:
+    """A lane's refresh token is the secret named this, then `<seller>/<region>`."""
+    return f"{deployment}/sellers/"

@@ -1,0 +1,114 @@
+"""Records of every kind. They are apart from work rows because a write is billed by the item."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spapi_inbox.domain.record import Item, Record, RecordType, RecordWork, State
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.store import schema
+from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.table import Key, Row, Table, Write, listed_as, set_or_remove, shard
+from spapi_inbox.store.work_rows import SHARDS, WorkTypes
+
+
+class Records:
+    """Builds the writes that go into a completion, and reads what they left.
+
+    A record can be in one group: a named list for its lane. The missing and the deleted are in the
+    groups named for those states, and a kind may name others.
+    """
+
+    def __init__(self, table: Table, bodies: Bodies, types: WorkTypes) -> None:
+        self._table = table
+        self._bodies = bodies
+        self._types = types
+
+    def put(
+        self, work: RecordWork, item: Item, *, announce: bool, group: str | None = None
+    ) -> Write:
+        body, key = json.dumps(item, separators=(",", ":")), work.key
+        row = {
+            "state": State.PRESENT,
+            "revision": work.revision,
+            "digest": work.digest,
+            "changed_at": work.read_at,
+            "saved_at": work.read_at,
+            schema.ANNOUNCE: key.type if announce else None,
+            **self._bodies.pack(body, f"{schema.SELLERS_PREFIX}{key.lane}/{folder(key.type)}/"),
+        }
+        return Write(_row_key(key), row | (self._in_group(key, group) if group else {}))
+
+    def put_state(self, work: RecordWork) -> Write:
+        """Record `missing` or `deleted` and keep the last copy. Only a deletion is news."""
+        values = {
+            "state": work.state,
+            "revision": work.revision,
+            "changed_at": work.read_at,
+            schema.ANNOUNCE: work.key.type if work.state is State.DELETED else None,
+            **self._in_group(work.key, str(work.state)),
+        }
+        return Write(_row_key(work.key), update=set_or_remove(values), values=values)
+
+    def get(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Record]:
+        return {key: self.decode(row) for key, row in self.rows(keys).items()}
+
+    def rows(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Row]:
+        """Records as they are stored: compressed, so that many fit in memory."""
+        return {self._key(row): row for row in self._table.get_many(map(_row_key, keys)).values()}
+
+    def decode(self, row: Row) -> Record:
+        return Record(
+            key=self._key(row),
+            state=State(row["state"]),
+            revision=row["revision"],
+            digest=row["digest"],
+            changed_at=row["changed_at"],
+            saved_at=row.get("saved_at"),
+            item=json.loads(self._bodies.unpack(row)),
+        )
+
+    def group(
+        self,
+        type: RecordType[Any],
+        lane: str,
+        group: str,
+        marketplace_id: str | None = None,
+        page: int = 1000,
+        after: str | None = None,
+    ) -> Iterator[WorkKey]:
+        """A group's keys by marketplace and name, going on `after` a name. The index lags."""
+        first = f"{marketplace_id}#{after or ''}" if marketplace_id else ""
+        last = f"{marketplace_id}$" if marketplace_id else ""
+        name = _list_name(type, lane, group)
+        entries = self._table.listed(name, first=first, last=last, page=page)
+        return (key for key in map(self._key, entries) if key.name != after)
+
+    def count(self, type: RecordType[Any], lane: str, group: str, most: int) -> int:
+        return self._table.count_listed(_list_name(type, lane, group), most)
+
+    def _in_group(self, key: WorkKey, group: str) -> Row:
+        assert isinstance(key.type, RecordType)
+        return listed_as(_list_name(key.type, key.lane, group), _row_key(key).sk)
+
+    def _key(self, row: Row) -> WorkKey:
+        type, lane, _ = row["pk"].split("#")
+        return WorkKey(lane, self._types.by_name[type], *row["sk"].split("#", 1))
+
+
+def partitions(type: str, lane: str) -> list[str]:
+    return [f"{type}#{lane}#{number}" for number in range(SHARDS)]
+
+
+def folder(type: str) -> str:
+    """Where a lane's large records of this type are in the bucket."""
+    return f"{type}s"
+
+
+def _list_name(type: RecordType[Any], lane: str, group: str) -> str:
+    return f"{type.prefix}{group}#{lane}"
+
+
+def _row_key(key: WorkKey) -> Key:
+    partition = f"{key.type}#{key.lane}#{shard(key.name, SHARDS)}"
+    return Key(partition, f"{key.marketplace_id}#{key.name}")

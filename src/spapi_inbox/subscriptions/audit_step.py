@@ -1,0 +1,56 @@
+"""The daily check of a lane's subscriptions. It only reports: changes are an operator's to make."""
+
+from typing import NamedTuple
+
+from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.notifications import NotificationsApi
+from spapi_inbox.domain.sweeps import next_sweep_at
+from spapi_inbox.domain.work import Work
+from spapi_inbox.notifications.types import TYPES, UNKNOWN
+from spapi_inbox.reconcile.context import LaneContext
+from spapi_inbox.reconcile.kind import Completion
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.store.subscriptions import Subscription
+from spapi_inbox.subscriptions.destinations import target
+from spapi_inbox.subscriptions.plan import Comparison, compare, findings, types_to_check
+from spapi_inbox.subscriptions.survey import refused
+from spapi_inbox.wiring.services import Services
+
+
+class Progress(NamedTuple):
+    checked: str = ""  # the last type, in alphabetical order
+    findings: tuple[str, ...] = ()
+
+
+def audit_step(services: Services, context: LaneContext, ticket: Work) -> Completion:
+    """One type a step: at one call a second, all of them could outlast an invocation."""
+    lane = context.lane
+    checked, found = (None if ticket.restart else ticket.progress(Progress)) or Progress()
+    stored = services.store.subscriptions.of_lane(lane.id)
+    remaining = [type for type in types_to_check(services.settings, stored) if type > checked]
+    if remaining:
+        found += tuple(findings([_compare(services, context, remaining[0], stored)]))
+    now = context.now()
+    if len(remaining) > 1:
+        return Completion(
+            ticket, ticket.read(now).with_progress(Progress(remaining[0], found)).again(now)
+        )
+    outcome = ticket.read(now).with_progress(None).again(next_sweep_at(lane.id, DAY, now))
+    return Completion(
+        ticket, outcome, writes=(services.store.subscriptions.put_drift(lane.id, list(found)),)
+    )
+
+
+def _compare(
+    services: Services, context: LaneContext, type: str, stored: list[Subscription]
+) -> Comparison:
+    try:
+        live = NotificationsApi(context.client, services.clock, patience=0).subscriptions(type)
+    except CallFailed as failure:
+        if not failure.permanent:
+            raise
+        return refused(type, failure)
+    # The stored id spares a call on the application's quota, which every lane shares.
+    ids = services.store.subscriptions.destinations(context.lane.region)
+    destination_id = ids.get(target(services, TYPES.get(type, UNKNOWN).channel))
+    return compare(type, services.settings, live, stored, destination_id)

@@ -1,0 +1,1 @@
+"""Where clients, stores and kinds are put together, for the functions and the commands."""

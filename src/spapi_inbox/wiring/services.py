@@ -1,0 +1,133 @@
+"""The one place where clients are built. Functions, commands and tests all go through it."""
+
+import gc
+import json
+import os
+import random
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self
+
+import botocore.session
+from botocore.config import Config
+
+from spapi_inbox.amazon.client import Client
+from spapi_inbox.amazon.login import Login
+from spapi_inbox.amazon.pacer import Pacer
+from spapi_inbox.amazon.transport import Transport, pooled_transport
+from spapi_inbox.domain.lane import Lane
+from spapi_inbox.kinds.registry import AUDIT, KINDS
+from spapi_inbox.reconcile.kind import AnyKind
+from spapi_inbox.runtime.clock import Clock
+from spapi_inbox.runtime.environment import Environment
+from spapi_inbox.runtime.telemetry import Meter
+from spapi_inbox.settings import Settings
+from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.secrets import Secrets
+from spapi_inbox.store.stores import Store
+from spapi_inbox.store.table import Table
+from spapi_inbox.store.turns import Turns
+from spapi_inbox.store.unpublished import Unpublished
+
+THREADS = 24
+# Short enough that ingest can still put a message off when DynamoDB hangs.
+AWS_CONFIG = Config(
+    connect_timeout=1,
+    read_timeout=3,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    max_pool_connections=2 * THREADS,
+    parameter_validation=False,
+)
+
+AwsClients = Callable[[str], Any]  # by service name
+
+
+def aws_clients(session: Any = None, config: Config = AWS_CONFIG) -> AwsClients:
+    """Each client is built on first use, and only once: sessions are not thread-safe.
+
+    `session` is a boto3 one. Ours is botocore's, which has the same clients and imports faster.
+    """
+    build = session.client if session else botocore.session.Session().create_client
+    clients: dict[str, Any] = {}
+    lock = threading.Lock()
+
+    def client(service: str) -> Any:
+        with lock:
+            if service not in clients:
+                clients[service] = build(service, config=config)
+            return clients[service]
+
+    return client
+
+
+class Services:
+    """Everything that the logic needs from the world."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        aws: AwsClients,
+        *,
+        kinds: Sequence[AnyKind] = KINDS,
+        transport: Transport | None = None,
+        clock: Clock | None = None,
+        rng: random.Random | None = None,
+        executor: Callable[[int], Executor] = ThreadPoolExecutor,
+    ) -> None:
+        self.environment = environment
+        self.settings = Settings.model_validate_json(environment.settings)
+        self.aws = aws
+        self.transport = transport or pooled_transport()
+        self.clock = clock or Clock()
+        self.meter = Meter()
+        # A job may wait for the pool, and what runs in the pool waits for no thread: no deadlock.
+        self.jobs = executor(THREADS)
+        self.pool = executor(THREADS)
+
+        rng = rng or random.Random()
+        self.kinds = kinds
+        table = Table(aws("dynamodb"), environment.table, self.clock, rng)
+        self.store = Store(
+            table,
+            Bodies(partial(aws, "s3"), environment.bucket),
+            Secrets(partial(aws, "secretsmanager"), environment),
+            Unpublished(partial(aws, "s3"), environment.bucket),
+            work_types=[AUDIT, *(each for kind in kinds for each in kind.work_types)],
+            settings=self.settings,
+            clock=self.clock,
+            pool=self.pool,
+        )
+        most = self.settings.max_running_lanes
+        self.turns = Turns(table, self._start_worker, most, self.clock, rng)
+        self._logins: dict[tuple[str, int], Login] = {}
+
+    @classmethod
+    def in_lambda(cls) -> Self:
+        services = cls(Environment.read(os.environ), aws_clients())
+        gc.freeze()  # What exists by now lasts as long as the instance.
+        gc.enable()
+        return services
+
+    def amazon(self, lane: Lane) -> Client:
+        """A client for a lane, at the pace that its last worker left. Tokens outlive it."""
+        key = (lane.id, lane.first_revision)
+        if key not in self._logins:
+            self._logins[key] = self.login(partial(self.store.secrets.refresh_token, lane.id))
+        return self.client(lane.region, self._logins[key], lane.pace)
+
+    def login(self, refresh_token: Callable[[], str | None] | None = None) -> Login:
+        url = self.environment.token_url
+        return Login(self.transport, url, self.clock, self.store.secrets.credentials, refresh_token)
+
+    def client(self, region: str, login: Login, pace: str = "{}") -> Client:
+        endpoint = self.environment.amazon_endpoint.replace("{region}", region)
+        pacer = Pacer(self.clock, pace)
+        return Client(self.transport, endpoint, login, pacer, self.clock, self.meter)
+
+    def _start_worker(self, lane: str, turn: str) -> None:
+        self.aws("stepfunctions").start_execution(
+            stateMachineArn=self.environment.state_machine_arn,
+            input=json.dumps({"lane": lane, "turn": turn}),
+        )
