@@ -22,8 +22,8 @@ PYTHON = "3.13"
 SERVICES = ("dynamodb", "events", "s3", "secretsmanager", "sqs", "stepfunctions")
 
 _NOT_FOR_LAMBDA = {
-    *("api", "cli", "console", "doctor", "local", "setup", "triage", "_project"),
-    *("__main__.py", "cdk.py", "deployment.py", "project.py"),
+    *("admin", "cli", "console", "local", "_project"),
+    *("__main__.py", "cdk.py", "project.py"),
 }
 _ZIP = "bundle.zip"
 

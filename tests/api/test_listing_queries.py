@@ -124,7 +124,7 @@ def test_a_lagging_index_shows_nothing_that_no_longer_matches(world):
     stock(world)
     inbox = Inbox(world.services)
     stale = [world.key("SHARED"), world.key("GONE"), world.key("OFF")]
-    world.services.store.listings.group = lambda lane, *_: iter(
+    world.services.store.records.group = lambda type, lane, *_: iter(
         sorted(k for k in stale if k.lane == lane)
     )
     assert skus(inbox.listings(not_buyable=True)) == ["OFF"]

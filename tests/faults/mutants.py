@@ -3,6 +3,7 @@
 from botocore.exceptions import ClientError
 
 from spapi_inbox.amazon.login import Login
+from spapi_inbox.events import ListingChanged
 from spapi_inbox.health import rules
 from spapi_inbox.kinds.listings import answers, changes, doubt, missing
 from spapi_inbox.kinds.listings.answers import Answers
@@ -11,7 +12,7 @@ from spapi_inbox.kinds.listings.doubt import Doubt
 from spapi_inbox.kinds.listings.sweeps import steps as sweeps
 from spapi_inbox.publish import stream
 from spapi_inbox.runtime.telemetry import log
-from spapi_inbox.store import inbox, work
+from spapi_inbox.store import inbox, work, work_rows
 from spapi_inbox.store.table import Table, Write
 from spapi_inbox.store.turns import Turns
 from tests.faults import broken
@@ -79,7 +80,9 @@ def an_unconditional_failure_write(patch):
     def complete(store, ticket, outcome, *also):
         if outcome.error is None:
             return conditional(store, ticket, outcome, *also)
-        return store._table.write(Write(work.row_key(ticket.key), work._row(outcome))) is None
+        return (
+            store._table.write(Write(work.row_key(ticket.key), work_rows.encode(outcome))) is None
+        )
 
     patch(work.WorkStore, "complete", complete)
 
@@ -94,11 +97,16 @@ def a_search_miss_taken_for_a_deletion(patch):
 
 @breaks(broken.NEVER_BACKWARDS, seed=193, saying="before its mark")
 def a_hot_key_is_clean_after_a_superseded_read(patch):
-    def complete_hot(ticket, outcome):
-        held = {"revision": ticket.revision}
-        return Write(work.row_key(ticket.key), work._row(outcome), None, work.NOT_SAVED_SINCE, held)
+    honest = work.WorkStore.complete
 
-    patch(work, "_complete_hot", complete_hot)
+    def complete(store, ticket, outcome, *also):
+        if not ticket.hot:
+            return honest(store, ticket, outcome, *also)
+        key, held = work.row_key(ticket.key), {"ticket_revision": ticket.revision}
+        write = Write(key, work_rows.encode(outcome), None, work.NOT_SAVED_SINCE, held)
+        return store._table.write(write, *also) is None
+
+    patch(work.WorkStore, "complete", complete)
 
 
 def _never_doubt(patch, kind):
@@ -210,11 +218,10 @@ def an_event_names_the_opposite_change(patch):
 
 @breaks(broken.TRUE_EVENTS, seed=0)
 def an_event_gives_the_new_facts_as_the_old(patch):
-    def describe_change(old, new):
-        event = changes.describe_change(old, new)
-        return event and event.model_copy(update={"before": event.before and event.after})
+    def swapped(**fields):
+        return ListingChanged(**fields | {"before": fields["before"] and fields["after"]})
 
-    patch(stream, "describe_change", describe_change)
+    patch(changes, "ListingChanged", swapped)
 
 
 # One for each of the remaining checks, to show that it too can fail.

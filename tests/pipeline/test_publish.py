@@ -126,7 +126,7 @@ def test_the_docs_show_each_event_with_exactly_its_fields_and_every_change():
     examples = dict(
         re.findall(r"^## ([\w ]+)\n(?:(?!^## ).)*?```json\n(.*?)```", text, re.S | re.M)
     )
-    for model in events.Event.__subclasses__():
+    for model in events.(each for each in Event.__subclasses__() if each.__module__ == Event.__module__):
         example = json.loads(examples[model.detail_type])
         assert model(**example).model_dump(mode="json") == example
     assert all(f"`{change}`" in text for change in events.Change)
