@@ -10,10 +10,11 @@ import typer
 from botocore import exceptions as aws
 from botocore.parsers import ResponseParserError
 from botocore.session import Session
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from spapi_inbox.cli import output
-from spapi_inbox.cli.main import app
+from spapi_inbox.cli.main import COMMANDS, app
 from spapi_inbox.cli.options import global_options
 from spapi_inbox.runtime.errors import Problem
 
@@ -155,3 +156,13 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, capsys, terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert list(output.with_progress(range(3), "[b]Sending", total=3)) == [0, 1, 2]
     assert ("[b]Sending" in capsys.readouterr().err) == terminal
+
+
+@pytest.mark.parametrize("entry", COMMANDS, ids=lambda entry: entry.name)
+def test_an_entry_of_the_table_has_the_name_and_summary_of_its_command(entry):
+    command = get_command(app).commands[entry.name]
+    assert (command.name, command.help.partition("\n")[0]) == (entry.name, entry.summary)
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    assert "Did you mean 'listings'?" in CliRunner().invoke(app, ["listing"]).stderr

@@ -10,9 +10,7 @@ from spapi_inbox.cli.output import JsonOption, print_note, print_record, read_se
 from spapi_inbox.cli.scope import open_inbox
 from spapi_inbox.runtime.errors import Problem
 
-app = typer.Typer(
-    name="credentials", no_args_is_help=True, help="Set the application's Amazon credentials."
-)
+app = typer.Typer(name="credentials", no_args_is_help=True)
 
 
 @app.command("set")

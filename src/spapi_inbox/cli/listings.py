@@ -62,9 +62,7 @@ _OTHER_FORMATS = (
 )
 
 
-app = typer.Typer(
-    name="listings", no_args_is_help=True, help="Look up, export and refresh our copy of listings."
-)
+app = typer.Typer(name="listings", no_args_is_help=True)
 
 
 @app.command()

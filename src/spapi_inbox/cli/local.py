@@ -19,9 +19,7 @@ SELLER = "A1SIMULATEDSELLER"
 MARKETPLACE = "US"
 LISTINGS = 25
 
-app = typer.Typer(
-    name="local", no_args_is_help=True, help="Run the stack on this machine, with no AWS account."
-)
+app = typer.Typer(name="local", no_args_is_help=True)
 
 
 @app.command()

@@ -1,7 +1,4 @@
-"""The `spapi-inbox` command.
-
-Every command's module is imported here, so each imports what is slow inside its functions.
-"""
+"""The `spapi-inbox` command. A new command is one entry in `COMMANDS` and one module."""
 
 import io
 import os
@@ -10,35 +7,39 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from spapi_inbox.admin.stack_name import DEFAULT_CONFIG, DEFAULT_STACK
-from spapi_inbox.cli import (
-    console,
-    credentials,
-    demo,
-    dlq,
-    doctor,
-    explain,
-    health,
-    holds,
-    invoke,
-    listings,
-    local,
-    replay,
-    sellers,
-    setup,
-    subscriptions,
-    sweep,
-)
-from spapi_inbox.cli import notifications as inbox
 from spapi_inbox.cli.failures import describe_failure
+from spapi_inbox.cli.lazy import Command, LazyGroup
 from spapi_inbox.cli.options import OPTIONS, read_options
 from spapi_inbox.cli.output import print_error
 from spapi_inbox.cli.repeats import refuse_repeats
 
+# In the order of the help: try it, set it up, use it, watch it, debug it.
+COMMANDS = (
+    Command("demo", "demo", "Watch the pipeline work, with no AWS or Amazon account."),
+    Command("local", "local", "Run the stack on this machine, with no AWS account."),
+    Command("setup", "setup", "Check the Amazon credentials and write the settings file."),
+    Command("credentials", "credentials", "Set the application's Amazon credentials."),
+    Command("sellers", "sellers", "Add, list, pause, resume and remove sellers."),
+    Command("subscriptions", "subscriptions", "Keep Amazon's subscriptions as the settings ask."),
+    Command("doctor", "doctor", "Find the broken hop between Amazon and your event bus."),
+    Command("listings", "listings", "Look up, export and refresh our copy of listings."),
+    Command("sweep", "sweep", "Find the changes that no notification announced."),
+    Command("health", "health", "Say whether the copy can be trusted, and if not, why not."),
+    Command("console", "console", "Serve a web console on 127.0.0.1, until Ctrl-C."),
+    Command("inbox", "notifications", "Accepted notifications, and what became of each."),
+    Command("holds", "holds", "Release or drop notifications that were not trusted."),
+    Command("dlq", "dlq", "List and redrive dead letters and unpublished events."),
+    Command("explain", "explain", "Say what ingest would do with saved messages."),
+    Command("replay", "replay", "Send saved messages to the queue, as if Amazon had."),
+    Command("invoke", "invoke", "Run a function's present source in `sam local invoke`."),
+)
 
-class _Commands(TyperGroup):
+
+class _Commands(LazyGroup):
+    table = COMMANDS
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         refuse_repeats(self, args, ctx)
         return super().parse_args(ctx, args)
@@ -74,20 +75,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-# In the order of the help: try it, set it up, use it, watch it, debug it.
-for module in (
-    *(demo, local),
-    *(setup, credentials, sellers, subscriptions, doctor),
-    *(listings, sweep),
-    *(health, console, inbox, holds, dlq),
-    *(explain, replay, invoke),
-):
-    app.add_typer(module.app)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from importlib.metadata import version  # slow to import
 
         print(f"spapi-inbox {version('spapi-inbox')}")
         raise typer.Exit

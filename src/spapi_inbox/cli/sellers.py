@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 
 SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
 
-app = typer.Typer(
-    name="sellers", no_args_is_help=True, help="Add, list, pause, resume and remove sellers."
-)
+app = typer.Typer(name="sellers", no_args_is_help=True)
 
 
 @app.command()
@@ -116,7 +114,7 @@ def remove(
     \b
     Examples:
       spapi-inbox sellers remove A1EXAMPLE --dry-run
-      spapi-inbox sellers remove A1EXAMPLE --marketplaces CA
+      spapi-inbox sellers remove A1EXAMPLE --marketplaces CA --yes
     """
     inbox = open_inbox(context)
     names = _names(marketplaces) if marketplaces else None

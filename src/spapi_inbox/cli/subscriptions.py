@@ -28,11 +28,7 @@ _CONFLICTS = (
     "see existing_queue_arn in docs/deploying.md."
 )
 
-app = typer.Typer(
-    name="subscriptions",
-    no_args_is_help=True,
-    help="Keep Amazon's subscriptions as the settings ask.",
-)
+app = typer.Typer(name="subscriptions", no_args_is_help=True)
 
 
 @app.command()

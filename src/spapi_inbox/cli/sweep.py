@@ -17,9 +17,7 @@ _COLUMNS = (
     *("finished_at", "next_at", "error"),
 )
 
-app = typer.Typer(
-    name="sweep", no_args_is_help=True, help="Find the changes that no notification announced."
-)
+app = typer.Typer(name="sweep", no_args_is_help=True)
 
 
 @app.command()
