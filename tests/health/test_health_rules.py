@@ -10,6 +10,7 @@ import typer.main
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.sellers import registry
 from spapi_inbox.admin.setup.credentials import set_credentials
+from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.cli.main import app
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.health import RULES
@@ -20,7 +21,6 @@ from spapi_inbox.publish.stream import report_lag
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
-from spapi_inbox.subscriptions.audits import record_audit
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 

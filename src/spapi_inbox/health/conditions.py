@@ -155,7 +155,9 @@ def overdue_sweep(facts: Facts) -> Findings:
 
 
 def subscription_drift(facts: Facts) -> Findings:
-    yield from _of_lanes(facts, {id: " ".join(found) for id, found in facts.drift.items()})
+    yield from _of_lanes(
+        facts, {id: " ".join(map(str, found)) for id, found in facts.drift.items()}
+    )
 
 
 def silence(facts: Facts) -> Findings:

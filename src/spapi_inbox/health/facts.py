@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from spapi_inbox.domain.drift import Drift
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.domain.quota import Priority
 from spapi_inbox.domain.work import Work, WorkKey
@@ -15,7 +16,7 @@ from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.status import Progress, PublisherStatus, Survey
 from spapi_inbox.store.table import Row
 from spapi_inbox.store.work_rows import FAILED, RETRYING
-from spapi_inbox.subscriptions import drift
+from spapi_inbox.subscriptions.audits import drift
 from spapi_inbox.wiring.services import Services
 
 MOST_COUNTED = 500  # holds, failed work, retrying work and unpublished batches stop counting here
@@ -65,7 +66,7 @@ class Facts:
     lanes: dict[str, Lane]  # the registered ones, by id
     queues: Queues
     notices: dict[str, Notice]
-    drift: dict[str, list[str]]  # what is wrong with the subscriptions, by lane
+    drift: dict[str, list[Drift]]  # what is wrong with the subscriptions, by lane
     holds: HoldFacts
     failed: Trouble
     retrying: Trouble

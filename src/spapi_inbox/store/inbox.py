@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import NamedTuple
 
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.notifications.parse import Notification, restore
@@ -26,6 +27,19 @@ class Entry:
     work: tuple[WorkKey, ...]  # what it marked
     expires_at: float  # DynamoDB can be days late in removing the row
     reprocessed_at: float | None
+
+
+class EntrySummary(NamedTuple):
+    """What the index knows of an entry, so that a search need not fetch it."""
+
+    key: Key
+    type: str
+    seller_id: str | None
+    received: str  # an ISO 8601 time
+
+    @property
+    def notification_id(self) -> str:
+        return self.key.pk.removeprefix("inbox#")
 
 
 class InboxStore:
@@ -80,6 +94,12 @@ class InboxStore:
         """Usually one entry. An id is unique only within an application and a subscription."""
         return list(map(self.entry, self._table.query(f"inbox#{notification_id}")))
 
+    def summaries(
+        self, since: float | None = None, until: float | None = None, page: int = 1000
+    ) -> Iterator[EntrySummary]:
+        """Newest first. The index lags the table."""
+        return map(_summary, self.index(since, until, page))
+
     def index(
         self, since: float | None = None, until: float | None = None, page: int = 1000
     ) -> Iterator[Row]:
@@ -109,6 +129,10 @@ class InboxStore:
             expires_at=row[schema.EXPIRES],
             reprocessed_at=row.get("reprocessed_at"),
         )
+
+
+def _summary(row: Row) -> EntrySummary:
+    return EntrySummary(Key.of(row), row["type"], row.get("seller_id"), row[schema.LIST_SORT_KEY])
 
 
 def _encode(work: list[WorkKey]) -> str:

@@ -14,7 +14,7 @@ from spapi_inbox.store.inbox import InboxStore
 from spapi_inbox.store.lanes import Lanes
 from spapi_inbox.store.notices import Notices
 from spapi_inbox.store.secrets import Secrets
-from spapi_inbox.store.status import LastRead
+from spapi_inbox.store.status import LastRead, PublisherStatus, Surveys
 from spapi_inbox.store.subscriptions import Subscriptions
 from spapi_inbox.store.table import Refused, Table, Write
 from spapi_inbox.store.unpublished import Unpublished
@@ -46,9 +46,11 @@ class Store:
         self.lanes = Lanes(table)
         self.last_read = LastRead(table)
         self.notices = Notices(table)
+        self.publisher = PublisherStatus(table)
         self.records = records.Records(table, bodies, types)
         self.results = results.Results(table, bodies, settings.history_retention_days)
         self.subscriptions = Subscriptions(table)
+        self.surveys = Surveys(table)
         self.work = WorkStore(table, types, clock, pool)
 
     def commit(self, *writes: Write) -> Refused | None:

@@ -4,8 +4,10 @@ No Amazon call lists subscriptions across sellers, so their ids are kept here.
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 
+from spapi_inbox.domain.drift import Drift
 from spapi_inbox.store.table import Key, Row, Table, Write, listed_as
 
 DRIFT = "drift"  # a partition with a row for each lane that has drifted, and for no other
@@ -45,11 +47,12 @@ class Subscriptions:
     def put_destination(self, region: str, target: str, id: str) -> None:
         self._table.write(Write(Key(f"destinations#{region}", target), {"id": id}))
 
-    def drift(self, lane: str = "") -> dict[str, list[str]]:
+    def drift(self, lane: str = "") -> dict[str, list[Drift]]:
         rows = self._table.query(DRIFT, prefix=lane)
-        return {row["sk"]: json.loads(row["findings"]) for row in rows}
+        return {row["sk"]: list(map(Drift.parse, json.loads(row["findings"]))) for row in rows}
 
-    def put_drift(self, lane: str, findings: list[str]) -> Write:
+    def put_drift(self, lane: str, drift: Iterable[Drift]) -> Write:
+        findings = list(map(str, drift))
         return Write(Key(DRIFT, lane), {"findings": json.dumps(findings)} if findings else None)
 
 

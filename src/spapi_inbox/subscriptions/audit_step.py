@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.notifications import NotificationsApi
+from spapi_inbox.domain.drift import Drift
 from spapi_inbox.domain.sweeps import next_sweep_at
 from spapi_inbox.domain.work import Work
 from spapi_inbox.notifications.types import TYPES, UNKNOWN
@@ -11,15 +12,20 @@ from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.store.subscriptions import Subscription
-from spapi_inbox.subscriptions.destinations import target
-from spapi_inbox.subscriptions.plan import Comparison, compare, findings, types_to_check
-from spapi_inbox.subscriptions.survey import refused
+from spapi_inbox.subscriptions.plan import (
+    Comparison,
+    compare,
+    destination_target,
+    findings,
+    refused,
+    types_to_check,
+)
 from spapi_inbox.wiring.services import Services
 
 
 class Progress(NamedTuple):
     checked: str = ""  # the last type, in alphabetical order
-    findings: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()  # each Drift so far, in its stored form
 
 
 def audit_step(services: Services, context: LaneContext, ticket: Work) -> Completion:
@@ -29,7 +35,7 @@ def audit_step(services: Services, context: LaneContext, ticket: Work) -> Comple
     stored = services.store.subscriptions.of_lane(lane.id)
     remaining = [type for type in types_to_check(services.settings, stored) if type > checked]
     if remaining:
-        found += tuple(findings([_compare(services, context, remaining[0], stored)]))
+        found += tuple(map(str, findings([_compare(services, context, remaining[0], stored)])))
     now = context.now()
     if len(remaining) > 1:
         return Completion(
@@ -37,7 +43,9 @@ def audit_step(services: Services, context: LaneContext, ticket: Work) -> Comple
         )
     outcome = ticket.read(now).with_progress(None).again(next_sweep_at(lane.id, DAY, now))
     return Completion(
-        ticket, outcome, writes=(services.store.subscriptions.put_drift(lane.id, list(found)),)
+        ticket,
+        outcome,
+        writes=(services.store.subscriptions.put_drift(lane.id, map(Drift.parse, found)),),
     )
 
 
@@ -52,5 +60,8 @@ def _compare(
         return refused(type, failure)
     # The stored id spares a call on the application's quota, which every lane shares.
     ids = services.store.subscriptions.destinations(context.lane.region)
-    destination_id = ids.get(target(services, TYPES.get(type, UNKNOWN).channel))
+    channel = TYPES.get(type, UNKNOWN).channel
+    destination_id = ids.get(
+        destination_target(channel, services.settings, services.environment.queue_url)
+    )
     return compare(type, services.settings, live, stored, destination_id)

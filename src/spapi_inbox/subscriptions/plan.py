@@ -7,10 +7,13 @@ other is deleted only to be taken over, and only if Amazon would refuse ours bes
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
+from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.amazon.notifications import LiveSubscription
+from spapi_inbox.domain.drift import Drift, SubscriptionState
+from spapi_inbox.notifications.types import Channel
+from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 from spapi_inbox.settings.subscriptions import DesiredSubscription
 from spapi_inbox.store.subscriptions import Subscription
@@ -21,26 +24,10 @@ NO_PARTNER_SOURCE = (
 )
 
 
-class State(StrEnum):
-    OK = "ok"
-    UNRECORDED = "unrecorded"  # as wanted, but its id is not stored
-    GONE = "gone"  # neither wanted nor live, but its id is stored
-    MISSING = "missing"
-    DIFFERENT = "different"
-    UNWANTED = "unwanted"
-    CONFLICT = "conflict"
-    BLOCKED = "blocked"  # there is nowhere to send it
-    FAILED = "failed"
-
-    @property
-    def drifted(self) -> bool:
-        return self not in (State.OK, State.UNRECORDED, State.GONE)
-
-
 @dataclass(frozen=True)
 class Comparison:
     type: str
-    state: State
+    state: SubscriptionState
     detail: str = ""
     wanted: DesiredSubscription | None = None
     keep: LiveSubscription | None = None  # the one that is as wanted
@@ -49,8 +36,8 @@ class Comparison:
     forget: tuple[str, ...] = ()  # stored ids that Amazon no longer has
 
     @property
-    def finding(self) -> str:
-        return f"{self.type} ({self.state}): {self.detail}"
+    def finding(self) -> Drift:
+        return Drift(self.type, self.state, self.detail)
 
 
 def types_to_check(settings: Settings, stored: Iterable[Subscription]) -> list[str]:
@@ -58,7 +45,7 @@ def types_to_check(settings: Settings, stored: Iterable[Subscription]) -> list[s
     return sorted({*wanted, *(each.type for each in stored)})
 
 
-def findings(comparisons: Iterable[Comparison]) -> list[str]:
+def findings(comparisons: Iterable[Comparison]) -> list[Drift]:
     return [each.finding for each in comparisons if each.state.drifted]
 
 
@@ -76,13 +63,17 @@ def compare(
     if wanted is None:
         if delete := tuple(each for each in live if each.id in ids):
             detail = "The settings no longer ask for it."
-            return Comparison(type, State.UNWANTED, detail, delete=delete, forget=forget)
-        return Comparison(type, State.GONE, "Only its stored id is left.", forget=forget)
+            return Comparison(
+                type, SubscriptionState.UNWANTED, detail, delete=delete, forget=forget
+            )
+        return Comparison(
+            type, SubscriptionState.GONE, "Only its stored id is left.", forget=forget
+        )
     if wanted.channel == "eventbridge" and not settings.partner_event_source:
-        return Comparison(type, State.BLOCKED, NO_PARTNER_SOURCE, wanted)
+        return Comparison(type, SubscriptionState.BLOCKED, NO_PARTNER_SOURCE, wanted)
 
     here = [each for each in live if each.destination_id == destination_id]
-    # On a bus that was there before us, other rules may rest on what we did not subscribe to.
+    # On an existing bus, a subscription that we did not create may feed someone else's rules.
     shared = wanted.channel == "eventbridge" and settings.existing_partner_bus
     ours = [each for each in live if each.id in ids or (each in here and not shared)]
     keep = next((each for each in here if not _differences(each, wanted, destination_id)), None)
@@ -90,18 +81,45 @@ def compare(
     rivals = (each for each in live if each not in ours and excludes(each, wanted))
     conflict = None if keep else next(rivals, None)
     if conflict:
-        state, detail = State.CONFLICT, "It is subscribed to a destination that is not ours."
+        state, detail = (
+            SubscriptionState.CONFLICT,
+            "It is subscribed to a destination that is not ours.",
+        )
     elif delete and keep:
-        state, detail = State.DIFFERENT, "An earlier subscription is still live beside it."
+        state, detail = (
+            SubscriptionState.DIFFERENT,
+            "An earlier subscription is still live beside it.",
+        )
     elif delete:
-        state, detail = State.DIFFERENT, " ".join(_differences(delete[0], wanted, destination_id))
+        state, detail = (
+            SubscriptionState.DIFFERENT,
+            " ".join(_differences(delete[0], wanted, destination_id)),
+        )
     elif keep is None:
-        state, detail = State.MISSING, "Amazon has no such subscription to our destination."
+        state, detail = (
+            SubscriptionState.MISSING,
+            "Amazon has no such subscription to our destination.",
+        )
     elif keep.id not in ids or forget:
-        state, detail = State.UNRECORDED, "It is as wanted, but the stored ids don't match."
+        state, detail = (
+            SubscriptionState.UNRECORDED,
+            "It is as wanted, but the stored ids don't match.",
+        )
     else:
-        state, detail = State.OK, ""
+        state, detail = SubscriptionState.OK, ""
     return Comparison(type, state, detail, wanted, keep, delete, conflict, forget)
+
+
+def refused(type: str, problem: Problem) -> Comparison:
+    detail = str(problem)
+    if isinstance(problem, CallFailed) and problem.status == 403:
+        detail += ". Check that the application and the seller's authorisation have its role."
+    return Comparison(type, SubscriptionState.FAILED, detail)
+
+
+def destination_target(channel: Channel, settings: Settings, queue_url: str) -> str:
+    """The key of a channel's stored destination id. It changes if a deploy moves the channel."""
+    return queue_url if channel == "sqs" else settings.partner_event_source or ""
 
 
 def excludes(live: LiveSubscription, wanted: DesiredSubscription) -> bool:
@@ -138,3 +156,6 @@ def _canonical(value: Any) -> Any:
         given = {key: each for key, each in fields.items() if each}
         return given if given.keys() - {"eventFilterType"} else None
     return sorted(value, key=str) if isinstance(value, list) else value
+
+
+State = SubscriptionState

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox.admin.sellers.removal_scope import Scope, scope_of
+from spapi_inbox.admin.subscriptions.removal import unsubscribe_lane
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.ingest.routing import LANES_CACHED_FOR
 from spapi_inbox.kinds.listings.work import LISTING
@@ -17,7 +18,6 @@ from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 from spapi_inbox.store.holds import Held
 from spapi_inbox.store.table import Key, Row, Write
-from spapi_inbox.subscriptions import unsubscribe_lane
 from spapi_inbox.wiring.services import Services
 
 SETTLE = 2  # seconds for writes in flight to land, and for the indexes to show them

@@ -1,0 +1,1 @@
+"""What an operator does with subscriptions: read what is live, apply the settings, unsubscribe."""
