@@ -14,8 +14,8 @@ from greenlet import getcurrent
 from spapi_inbox.ingest.accept import Ingest
 from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.publish.stream import publish
+from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
 from spapi_inbox.runtime.clock import MINUTE, Clock
-from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 from spapi_inbox.wiring import schedule
 from spapi_inbox.wiring.reconcile import reconcile
 from spapi_inbox.wiring.services import Services

@@ -11,10 +11,10 @@ from spapi_inbox.kinds.listings.deletion import MissingCheck
 from spapi_inbox.kinds.listings.doubt import Doubt
 from spapi_inbox.kinds.listings.sweeps import steps as sweeps
 from spapi_inbox.publish import stream
+from spapi_inbox.reconcile.turns import Turns
 from spapi_inbox.runtime.telemetry import log
 from spapi_inbox.store import inbox, work, work_rows
 from spapi_inbox.store.table import Table, Write
-from spapi_inbox.store.turns import Turns
 from tests.faults import broken
 from tests.world.dynamodb import aws_error
 

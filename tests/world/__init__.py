@@ -23,11 +23,11 @@ from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.publish.stream import publish
+from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
-from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 from spapi_inbox.wiring.reconcile import reconcile
 from spapi_inbox.wiring.schedule import due_work, wake_due_lanes
 from spapi_inbox.wiring.services import Services

@@ -161,7 +161,7 @@ def lose_races(world):
     world.run(0.01)
     services.turns.join(lane.id, urgent=False)
     services.turns.release(turn)
-    services.turns.step_aside(turn, urgent=False, looked_at=0)
+    services.turns.step_aside(turn, urgent=False, polled_at=0)
     services.turns.renew(lane.id, turn.id)
 
     entries = list(services.store.inbox.index(since=1, until=world.clock.now()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.ingest.idempotency import Recorded, record_once
 from spapi_inbox.ingest.routing import Route, Router
 from spapi_inbox.notifications.parse import Hold, Notification
@@ -33,6 +34,7 @@ class Receipt:
     outcome: Outcome
     seller_id: str | None = None
     hold: Hold | None = None
+    marked_lanes: frozenset[Lane] = frozenset()  # for the caller to wake
     lanes_to_wake: frozenset[str] = frozenset()
 
 
@@ -48,9 +50,15 @@ class Ingest:
             return self._hold(notification, route.seller_id, route.hold)
         match record_once(notification, lambda key: self._commit(key, notification, route)):
             case Recorded.FIRST:
-                now = self._services.clock.now()
-                lanes = frozenset(lane.id for lane, _ in route.marks if lane.may_run(now))
-                return Receipt(Outcome.ACCEPTED, route.seller_id, lanes_to_wake=lanes)
+                lanes = frozenset(lane for lane, _ in route.marks)
+                return Receipt(
+                    Outcome.ACCEPTED,
+                    route.seller_id,
+                    marked_lanes=lanes,
+                    lanes_to_wake=frozenset(
+                        e.id for e in lanes if e.may_run(self._services.clock.now())
+                    ),
+                )
             case Recorded.DUPLICATE:
                 return Receipt(Outcome.DUPLICATE, route.seller_id)
             case Recorded.CONFLICT:

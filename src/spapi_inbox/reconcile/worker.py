@@ -13,8 +13,8 @@ from spapi_inbox.reconcile.context import LaneContext, pending
 from spapi_inbox.reconcile.faults import Faults
 from spapi_inbox.reconcile.jobs import JobRunner
 from spapi_inbox.reconcile.kind import Step
+from spapi_inbox.reconcile.turns import INDEX_LAG, SHARED_WAKE, Turn, Turns
 from spapi_inbox.runtime.clock import MINUTE
-from spapi_inbox.store.turns import INDEX_LAG, SHARED_WAKE, Turn, Turns
 
 TICK = 0.02
 # Jobs start only while the invocation has this long left. If Amazon hangs, a job can wait out a
@@ -173,10 +173,10 @@ class Worker:
         if not self._turn_is_over():
             return Next(again=True, wait_seconds=wait_seconds)
         urgent, polled_at = self._backlog.is_urgent(), self._backlog.polled_at
-        self._turns.step_aside(self._turn, urgent=urgent, looked_at=polled_at)
+        self._turns.step_aside(self._turn, urgent=urgent, polled_at=polled_at)
         return Next()
 
     def _hold_lease(self, turn: Turn) -> None:
         self._turn = turn
         # An operator's machine wakes lanes too, and its clock may be ahead.
-        self._poll_until = min(turn.look_until, self._clock.now() + SHARED_WAKE + INDEX_LAG)
+        self._poll_until = min(turn.poll_until, self._clock.now() + SHARED_WAKE + INDEX_LAG)

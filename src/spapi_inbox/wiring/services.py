@@ -20,6 +20,7 @@ from spapi_inbox.amazon.transport import Transport, pooled_transport
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.kinds.registry import AUDIT, KINDS
 from spapi_inbox.reconcile.kind import AnyKind
+from spapi_inbox.reconcile.turns import Turns
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.runtime.telemetry import Meter
@@ -28,7 +29,7 @@ from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.secrets import Secrets
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.table import Table
-from spapi_inbox.store.turns import Turns
+from spapi_inbox.store.turns import TurnStore
 from spapi_inbox.store.unpublished import Unpublished
 
 THREADS = 24
@@ -100,7 +101,9 @@ class Services:
             pool=self.pool,
         )
         most = self.settings.max_running_lanes
-        self.turns = Turns(table, self._start_worker, most, self.clock, rng)
+        self.turns = Turns(
+            TurnStore(table), self.store.work, self._start_worker, most, self.clock, rng
+        )
         self._logins: dict[tuple[str, int], Login] = {}
 
     @classmethod
