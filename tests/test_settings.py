@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from spapi_inbox.admin.setup.template import render_settings
+from spapi_inbox.admin.setup.template import new_settings, render_settings
 from spapi_inbox.admin.stack_name import DEFAULT_STACK
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings, load_settings
@@ -170,17 +170,17 @@ def test_a_missing_file_points_to_setup(path):
 @pytest.mark.parametrize("source", [SOURCE, None])
 def test_the_rendered_file_loads_as_the_chosen_values(load, source):
     expected = Settings(application_ids=[APP], partner_event_source=source, stack_name="shop")
-    assert load(render_settings([APP], source, "shop"), prefix="") == expected
+    assert load(render_settings(new_settings([APP], source, "shop")), prefix="") == expected
 
 
 def test_every_commented_key_of_the_rendered_file_can_be_switched_on(load):
-    text = re.sub(r"(?m)^# (\w+ = )", r"\1", render_settings([APP], None, "shop"))
+    text = re.sub(r"(?m)^# (\w+ = )", r"\1", render_settings(new_settings([APP], None, "shop")))
     assert load(text, prefix="").model_fields_set == set(Settings.model_fields)
 
 
 def test_nothing_is_rendered_that_would_not_load():
     with pytest.raises(Problem, match="stack_name"):
-        render_settings([APP], None, 'a"b')
+        new_settings([APP], None, 'a"b')
 
 
 def test_the_reference_lists_every_key_with_its_default_and_description():

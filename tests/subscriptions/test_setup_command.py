@@ -51,9 +51,9 @@ def new(world, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPAPI_INBOX_AMAZON_ENDPOINT", world.environment.amazon_endpoint)
     monkeypatch.setenv("SPAPI_INBOX_TOKEN_URL", world.environment.token_url)
-    monkeypatch.setattr("spapi_inbox.admin.deployment.operator_clients", lambda: lambda _: account)
+    monkeypatch.setattr("spapi_inbox.admin.setup.steps.operator_clients", lambda: lambda _: account)
     monkeypatch.setattr(
-        "spapi_inbox.amazon.transport.pooled_transport", lambda: world.amazon.handle
+        "spapi_inbox.admin.setup.steps.pooled_transport", lambda: world.amazon.handle
     )
     return account
 
@@ -123,11 +123,53 @@ def test_a_stack_that_exists_gets_the_credentials(new):
     assert new.world.services.store.secrets.credentials().client_secret == secret
 
 
-def test_a_new_file_for_a_deployed_stack_warns_and_does_not_disown_its_bus(new):
+def test_a_new_file_for_a_deployed_stack_says_so_and_does_not_disown_its_bus(new):
     new.world.deploy(partner_event_source=SOURCE)
     new.deployed = new.has_bus = True
     assert "already deployed" in new.setup().stderr
     assert not load_settings(FILE).existing_partner_bus
+
+
+@pytest.mark.parametrize("options", [[], ["--no-eventbridge"]])
+def test_a_new_file_for_a_deployed_stack_has_the_deployed_settings(new, options):
+    new.world.deploy(
+        application_ids=[APPLICATION, "second"],
+        partner_event_source=SOURCE,
+        alarm_email='o"ps😀@example.com',
+        recheck_after_seconds=[],
+        partner_rule_pattern={"detail": {"a b": [{"prefix": "x"}, {"numeric": [">", 1.5]}]}},
+        subscriptions={
+            "orders": True,
+            "feeds": False,
+            "offers": {"aggregation_minutes": 10, "marketplaces": ["US"]},
+        },
+    )
+    new.deployed = True
+    assert new.setup(*options).exit_code == 0
+    assert load_settings(FILE).model_dump() == new.world.services.settings.model_dump()
+
+
+def test_a_stack_deployed_without_a_source_gains_only_that(new):
+    new.world.deploy(partner_event_source=None, full_sweep_hours=6)
+    new.deployed = True
+    assert new.setup().exit_code == 0
+    expected = new.world.services.settings.model_dump() | {"partner_event_source": SOURCE}
+    assert load_settings(FILE).model_dump() == expected
+    assert f'APPLICATION"\npartner_event_source = "{SOURCE}"\n' in FILE.read_text()
+
+
+@pytest.mark.parametrize(
+    ("deployed", "cause"),
+    [
+        ({"partner_event_source": f"{SOURCE}-other"}, "has another partner_event_source"),
+        ({"partner_rule_pattern": {"detail": [None]}}, "hold a null"),
+    ],
+)
+def test_deployed_settings_that_cannot_be_kept_write_nothing(new, deployed, cause):
+    new.world.deploy(**deployed)
+    new.deployed = True
+    assert cause in new.setup().stderr
+    assert not FILE.exists()
 
 
 def test_urls_come_from_the_variables_then_the_stack_then_the_defaults(world):

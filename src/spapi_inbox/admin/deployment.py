@@ -48,6 +48,13 @@ def _region_of_cdk() -> str | None:
 
 def find_deployment(stack: str, aws: AwsClients | None = None) -> Deployment:
     aws = aws or operator_clients()
+    outputs = stack_outputs(stack, aws)
+    function = aws("lambda").get_function_configuration(FunctionName=outputs["ReconcileFunction"])
+    environment = Environment.read(function["Environment"]["Variables"])
+    return Deployment(stack, outputs, Services(environment, aws))
+
+
+def stack_outputs(stack: str, aws: AwsClients) -> dict[str, str]:
     cloudformation = aws("cloudformation")
     where = f"{stack} in {cloudformation.meta.region_name}"
     try:
@@ -62,6 +69,4 @@ def find_deployment(stack: str, aws: AwsClients | None = None) -> Deployment:
     if "ReconcileFunction" not in outputs:
         status = described["StackStatus"]
         raise Problem(f"Stack {where} ({status}) holds no finished spapi-inbox deployment.")
-    function = aws("lambda").get_function_configuration(FunctionName=outputs["ReconcileFunction"])
-    environment = Environment.read(function["Environment"]["Variables"])
-    return Deployment(stack, outputs, Services(environment, aws))
+    return outputs

@@ -7,16 +7,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from spapi_inbox.cli.output import print_note, printable
+from spapi_inbox.console import serving
+from spapi_inbox.local.demo import Demo
+from spapi_inbox.local.observer import Observer
+from spapi_inbox.local.sandbox import default_settings, simulated_stack
+from spapi_inbox.local.signals import interruptible
+from spapi_inbox.local.simulator import Simulator
+from spapi_inbox.local.stack import require_tools
 from spapi_inbox.runtime.errors import Problem
-
-if TYPE_CHECKING:
-    from spapi_inbox.local.demo import Demo
-    from spapi_inbox.wiring.services import Services
+from spapi_inbox.wiring.services import Services
 
 LATENCY = 0.2  # seconds, of each of the simulator's answers
 INTERRUPTED = 130
@@ -35,8 +40,6 @@ def demo(
     Deploys the real stack to an AWS emulator, plays a few scenes against a simulated Amazon, checks
     the stored listings against the simulator's, and removes everything.
     """
-    from spapi_inbox.local.signals import interruptible
-
     try:
         with interruptible():
             _run(console)
@@ -46,12 +49,6 @@ def demo(
 
 
 def _run(console: bool) -> None:
-    from spapi_inbox.local.demo import Demo
-    from spapi_inbox.local.observer import Observer
-    from spapi_inbox.local.sandbox import default_settings, simulated_stack
-    from spapi_inbox.local.simulator import Simulator
-    from spapi_inbox.local.stack import require_tools
-
     require_tools()
     amazon = Simulator(latency=LATENCY, stamp_versions=False)
     with _scratch() as folder, ExitStack() as running:
@@ -67,7 +64,7 @@ def _run(console: bool) -> None:
             print_note("Next: `spapi-inbox demo --console` shows the result in a browser.")
 
 
-def tell(story: "Demo") -> None:
+def tell(story: Demo) -> None:
     for number, scene in enumerate(story.scenes(), 1):
         print()
         _say(f"{number}. {scene.title}", bold=True)
@@ -82,9 +79,7 @@ def tell(story: "Demo") -> None:
     _say(f"Check passed. {story.check()}", bold=True, colour="green")
 
 
-def _serve(services: "Services") -> None:
-    from spapi_inbox.console import serving
-
+def _serve(services: Services) -> None:
     with suppress(KeyboardInterrupt), serving(services) as url:
         _say(f"The console is at {url}")
         print_note("Press Ctrl-C to stop.")
@@ -102,8 +97,6 @@ def _spinner(label: str) -> Iterator[None]:
         yield
         return
 
-    from rich.console import Console
-
     with Console(stderr=True).status(f"[dim]{label}"):
         yield
 
@@ -111,12 +104,12 @@ def _spinner(label: str) -> Iterator[None]:
 @contextmanager
 def _scratch() -> Iterator[Path]:
     """A folder that is removed afterwards, unless an error has sent the user to a log in it."""
-    folder, wanted = mkdtemp(prefix="spapi-inbox-demo-"), False
+    folder, keep = mkdtemp(prefix="spapi-inbox-demo-"), False
     try:
         yield Path(folder)
     except Problem as problem:
-        wanted = Path(folder).name in str(problem)
+        keep = Path(folder).name in str(problem)
         raise
     finally:
-        if not wanted:
+        if not keep:
             shutil.rmtree(folder, ignore_errors=True)

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from spapi_inbox.admin.doctor import examine
+from spapi_inbox.admin.doctor.result import HopStatus
+from spapi_inbox.admin.sellers.registry import lanes_of
 from spapi_inbox.cli.options import connect, global_options
 from spapi_inbox.cli.output import JsonOption, print_note, print_record, printable
 from spapi_inbox.cli.scope import SellerOption
@@ -33,26 +36,22 @@ def doctor(
     Example:
       spapi-inbox doctor --seller A1EXAMPLE --no-probe
     """
-    from spapi_inbox.admin.doctor import examine
-    from spapi_inbox.admin.doctor.verdict import Status
-    from spapi_inbox.admin.sellers.registry import lanes_of
-
     deployment, local = connect(context), global_options(context).settings
     lanes = lanes_of(deployment.services, seller)
-    hops: dict[Status, list[str]] = {status: [] for status in Status}
+    hops: dict[HopStatus, list[str]] = {status: [] for status in HopStatus}
     for check in examine(deployment, lanes, local, probe_seconds=wait if probe else None):
-        verdict = check.verdict
-        hops[verdict.status].append(check.hop)
+        result = check.result
+        hops[result.status].append(check.hop)
         if as_json:
-            print_record({"hop": check.hop, **asdict(verdict)}, as_json=True)
+            print_record({"hop": check.hop, **asdict(result)}, as_json=True)
             continue
-        print(printable(f"{verdict.status:<9}{check.hop:<16}{verdict.detail}"), flush=True)
-        if verdict.fix:
-            print(printable(f"{'':<25}Fix: {verdict.fix}"))
+        print(printable(f"{result.status:<9}{check.hop:<16}{result.detail}"), flush=True)
+        if result.fix:
+            print(printable(f"{'':<25}Fix: {result.fix}"))
 
-    if hops[Status.UNKNOWN]:
-        print_note(f"Could not be checked: {', '.join(hops[Status.UNKNOWN])}.")
-    if hops[Status.BROKEN]:
-        print_note(f"Broken: {', '.join(hops[Status.BROKEN])}.")
+    if hops[HopStatus.UNKNOWN]:
+        print_note(f"Could not be checked: {', '.join(hops[HopStatus.UNKNOWN])}.")
+    if hops[HopStatus.BROKEN]:
+        print_note(f"Broken: {', '.join(hops[HopStatus.BROKEN])}.")
         raise typer.Exit(1)
     print_note("No broken hop was found.")

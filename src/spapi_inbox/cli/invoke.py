@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from contextlib import nullcontext
 from enum import StrEnum
-from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,10 @@ import typer
 
 from spapi_inbox.cli.options import connect, global_options
 from spapi_inbox.cli.output import print_note
+from spapi_inbox.local import sam
+from spapi_inbox.local.emulator import child_variables
+from spapi_inbox.local.relay import VM_HOST, bridge_address
+from spapi_inbox.local.stack import local_deployment
 from spapi_inbox.runtime.errors import Problem
 
 app = typer.Typer()
@@ -59,12 +62,6 @@ def invoke(
       set -a; . .spapi-inbox/env; set +a
       spapi-inbox invoke ingest --event events/ingest-listings-item-status-change.json
     """
-    from spapi_inbox.admin.deployment import find_deployment
-    from spapi_inbox.local import sam
-    from spapi_inbox.local.emulator import child_variables
-    from spapi_inbox.local.relay import VM_HOST, bridge_address
-    from spapi_inbox.local.stack import client
-
     event = sam.read_event(function, event_file)
     if deployed and os.environ.get("AWS_ENDPOINT_URL"):
         raise Problem("--deployed acts on real AWS, but AWS_ENDPOINT_URL is set. Use a new shell.")
@@ -77,14 +74,14 @@ def invoke(
     bridge = None if dry_run else bridge_address()
 
     if local:
-        deployment = find_deployment(global_options(context).stack, cache(partial(client, local)))
+        deployment = local_deployment(local, global_options(context).stack)
     else:
         deployment = connect(context)
     functions = deployment.services.aws("lambda")
     name = deployment.outputs[f"{function.title()}Function"]
     configuration = functions.get_function_configuration(FunctionName=name)
     declared = configuration["Environment"]["Variables"]
-    # Apart, so that a command printed for the local stack never finds a deployed one's files.
+    # Separate folders keep a command printed for the local stack away from a real stack's files.
     folder = directory / ("sam-local" if local else "sam-deployed") / function
 
     with sam.confined(declared, local, bridge) if local else nullcontext(declared) as variables:

@@ -1,15 +1,13 @@
 """The options that choose listings. A command names its parameters as the API's filters."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, cast
 
 import typer
 
+from spapi_inbox.admin.listings.selection import Filters
 from spapi_inbox.cli.scope import filter_option
 from spapi_inbox.domain.record import State
-
-if TYPE_CHECKING:
-    from spapi_inbox.admin.listings.selection import Filters
 
 
 class Severity(StrEnum):
@@ -40,10 +38,8 @@ DirtyOption = Annotated[
 FailedOption = Annotated[bool, typer.Option("--failed", help="Whose retries are spent.")]
 
 
-def chosen_filters(context: typer.Context) -> "Filters":
+def chosen_filters(context: typer.Context) -> Filters:
     """The filters that the command line gave."""
-    from spapi_inbox.admin.listings.selection import Filters
-
     given = {name: value for name, value in context.params.items() if value}
     argument = context.params.get("sku_argument")
     if argument is not None and set(given.setdefault("sku", [argument])) != {argument}:

@@ -6,11 +6,21 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from spapi_inbox.admin.filters import several
+from spapi_inbox.admin.listings.export import (
+    change_in_words,
+    csv_lines,
+    flat_row,
+    jsonl_lines,
+    save,
+)
+from spapi_inbox.admin.listings.selection import Filters
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.records import Listing
 from spapi_inbox.cli import listing_filters as by
 from spapi_inbox.cli.options import connect, count_option
 from spapi_inbox.cli.output import (
@@ -33,11 +43,6 @@ from spapi_inbox.cli.scope import (
 )
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.runtime.errors import Problem
-
-if TYPE_CHECKING:
-    from spapi_inbox.admin.listings.selection import Filters
-    from spapi_inbox.admin.python_api import Inbox
-    from spapi_inbox.admin.records import Listing
 
 LimitOption = Annotated[int | None, count_option(1, "Stop after this many.")]
 
@@ -80,8 +85,6 @@ def get(
     Example:
       spapi-inbox listings get 'LAMP 01/red' --marketplace US --json
     """
-    from spapi_inbox.admin.listings.export import flat_row
-
     _, matches = _find(context)
     for number, found in enumerate(matches):
         if number and not as_json:
@@ -111,8 +114,6 @@ def list_(
     Example:
       spapi-inbox listings list --not-buyable --marketplace DE
     """
-    from spapi_inbox.admin.listings.export import flat_row
-
     listings = islice(open_inbox(context).listings(**by.chosen_filters(context)), limit)
     rows = (found.as_dict() if as_json else flat_row(found) for found in listings)
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No listing matches.")
@@ -136,8 +137,6 @@ def history(
     Example:
       spapi-inbox listings history LAMP-01 --limit 10
     """
-    from spapi_inbox.admin.listings.export import change_in_words
-
     inbox, matches = _find(context)
     changes = islice((change for found in matches for change in inbox.history(found)), limit)
     rows = (
@@ -206,8 +205,6 @@ def confirm_deleted(
       spapi-inbox listings list --seller A1EXAMPLE --state missing
       spapi-inbox listings confirm-deleted --seller A1EXAMPLE --yes
     """
-    from spapi_inbox.admin.python_api import Inbox
-
     services = connect(context).services
     inbox = Inbox(services)
     counted_at = datetime.fromtimestamp(services.clock.now(), UTC)  # a prompt can wait for hours
@@ -252,8 +249,6 @@ def export(
     Example:
       spapi-inbox listings export --format csv --output listings.csv
     """
-    from spapi_inbox.admin.listings.export import csv_lines, jsonl_lines, save
-
     as_csv = _export_format(format_, output) is Format.CSV
     listings: Iterable[Listing] = open_inbox(context).listings(**by.chosen_filters(context))
     if output or not sys.stdout.isatty():

@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from spapi_inbox.admin.sellers.registry import add_seller
 from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import print_note
-
-if TYPE_CHECKING:
-    from spapi_inbox.settings import Settings
+from spapi_inbox.local.sandbox import default_settings, simulated_stack, stack_reading
+from spapi_inbox.local.signals import interruptible
+from spapi_inbox.local.simulator import Simulator
+from spapi_inbox.local.stack import ENV_FILE, local_services, require_tools
+from spapi_inbox.settings import Settings, load_settings
 
 SELLER = "A1SIMULATEDSELLER"
 MARKETPLACE = "US"
@@ -49,13 +52,7 @@ def up(
       set -a; . .spapi-inbox/env; set +a
       spapi-inbox listings list
     """
-    from spapi_inbox.local.signals import interruptible
-
     with suppress(KeyboardInterrupt), interruptible():
-        from spapi_inbox.local.sandbox import default_settings, stack_reading
-        from spapi_inbox.local.stack import ENV_FILE, require_tools
-        from spapi_inbox.settings import load_settings
-
         chosen = load_settings(config) if config else global_options(context).settings
         settings = chosen or default_settings()
         require_tools()
@@ -73,12 +70,7 @@ def up(
 
 
 @contextmanager
-def _with_simulator(directory: Path, settings: "Settings") -> Iterator[dict[str, str]]:
-    from spapi_inbox.admin.sellers.registry import add_seller
-    from spapi_inbox.local.sandbox import simulated_stack
-    from spapi_inbox.local.simulator import Simulator
-    from spapi_inbox.local.stack import local_services
-
+def _with_simulator(directory: Path, settings: Settings) -> Iterator[dict[str, str]]:
     amazon = Simulator(application_id=settings.application_ids[0])
     refresh_token = amazon.add_seller(SELLER, [MARKETPLACE])
     amazon.seed_catalogue(SELLER, MARKETPLACE, LISTINGS)
@@ -90,7 +82,7 @@ def _with_simulator(directory: Path, settings: "Settings") -> Iterator[dict[str,
 
 @contextmanager
 def _env_file(path: Path, variables: Mapping[str, str]) -> Iterator[Path]:
-    """The file is the sign of readiness, so it appears whole and goes when the stack does."""
+    """Scripts wait for this file, so it is written atomically and removed with the stack."""
     draft = path.with_suffix(".draft")
     draft.write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
     try:

@@ -79,6 +79,7 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
         yield from items
         return
 
+    # Imported here, because `--help` and `explain` use this module and rich is slow to import.
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 

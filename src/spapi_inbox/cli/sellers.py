@@ -1,10 +1,12 @@
 """`sellers`: add, list, pause, resume and remove."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.records import Seller
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import (
     DryRunOption,
@@ -19,9 +21,6 @@ from spapi_inbox.cli.output import (
 )
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox
 from spapi_inbox.domain.marketplaces import find_marketplace
-
-if TYPE_CHECKING:
-    from spapi_inbox.admin.records import Seller
 
 SellerId = Annotated[str, typer.Argument(metavar="ID", help="Amazon's seller id (merchant token).")]
 
@@ -49,8 +48,6 @@ def add(
     Example:
       spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA
     """
-    from spapi_inbox.admin.python_api import Inbox
-
     ids = [
         find_marketplace(name).id for name in _names(marketplaces)
     ]  # before anyone fetches a token
@@ -149,7 +146,7 @@ def _names(marketplaces: list[str]) -> list[str]:
     return ",".join(marketplaces).replace(",", " ").split()
 
 
-def _print(sellers: "list[Seller]", as_json: bool) -> None:
+def _print(sellers: list[Seller], as_json: bool) -> None:
     columns = ["seller_id", "region", "marketplaces", "status"]
     if any(seller.closed_marketplaces for seller in sellers):
         columns.append("closed_marketplaces")

@@ -1,9 +1,10 @@
 """`subscriptions`: Amazon's subscriptions against the deployed settings."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from spapi_inbox.admin.sellers.registry import lanes_of
 from spapi_inbox.cli.options import connect, global_options
 from spapi_inbox.cli.output import (
     DryRunOption,
@@ -17,9 +18,10 @@ from spapi_inbox.cli.output import (
 )
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption
 from spapi_inbox.runtime.errors import Problem
-
-if TYPE_CHECKING:
-    from spapi_inbox.subscriptions.survey import Survey
+from spapi_inbox.subscriptions import removal
+from spapi_inbox.subscriptions.apply import action, apply
+from spapi_inbox.subscriptions.plan import State
+from spapi_inbox.subscriptions.survey import Survey, survey, undeployed
 
 _WHERE = ("seller_id", "region", "type")
 _CONFLICTS = (
@@ -39,9 +41,6 @@ def status(
 
     Changes nothing. Exits with 1 if they differ.
     """
-    from spapi_inbox.admin.sellers.registry import lanes_of
-    from spapi_inbox.subscriptions.survey import survey, undeployed
-
     deployment = connect(context)
     services = deployment.services
     if difference := undeployed(global_options(context).settings, services):
@@ -79,11 +78,6 @@ def reconcile(
     Example:
       spapi-inbox subscriptions reconcile --dry-run
     """
-    from spapi_inbox.admin.sellers.registry import lanes_of
-    from spapi_inbox.subscriptions.apply import apply
-    from spapi_inbox.subscriptions.plan import State
-    from spapi_inbox.subscriptions.survey import survey, undeployed
-
     deployment = connect(context)
     services = deployment.services
     if difference := undeployed(global_options(context).settings, services):
@@ -138,9 +132,6 @@ def unsubscribe(
     Example:
       spapi-inbox subscriptions unsubscribe ANY_OFFER_CHANGED --yes
     """
-    from spapi_inbox.admin.sellers.registry import lanes_of
-    from spapi_inbox.subscriptions import removal
-
     type = removal.find_type(type)
     services = connect(context).services
     chosen = removal.subscribed_to(services, lanes_of(services, seller), type)
@@ -172,8 +163,6 @@ def unsubscribe(
 
 def _rows(surveys: "list[Survey]", take_over: bool = False) -> list[dict[str, Any]]:
     """A row for each lane and type. Its version, destination and filter are the live ones."""
-    from spapi_inbox.subscriptions.apply import action
-
     rows = []
     for survey in surveys:
         for each in survey.comparisons:

@@ -1,16 +1,12 @@
 """`sweep`: start one, and see how they are doing."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
+from spapi_inbox.admin.records import SweepStatus
 from spapi_inbox.cli.output import JsonOption, print_note, print_records
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox, warn_of_stopped_sellers
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.runtime.errors import Problem
-
-if TYPE_CHECKING:
-    from spapi_inbox.admin.records import SweepStatus
 
 _COLUMNS = (
     *("seller_id", "marketplace", "kind", "phase", "checked", "marked", "unannounced"),
@@ -51,7 +47,7 @@ def status(
     warn_of_stopped_sellers(inbox, seller)
 
 
-def _print(sweeps: "list[SweepStatus]", as_json: bool) -> None:
+def _print(sweeps: list[SweepStatus], as_json: bool) -> None:
     rows = (
         sweep.as_dict() | {"marketplace": MARKETPLACES[sweep.marketplace_id].country}
         for sweep in sweeps

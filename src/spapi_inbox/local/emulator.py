@@ -37,7 +37,7 @@ def emulator(directory: Path) -> Iterator[dict[str, str]]:
             "IOT_MTLS_ENABLED": "0",
             "SFTP_ENABLED": "0",
             "LAMBDA_EXECUTOR": "local",
-            # Given a Docker socket, ministack removes containers that it takes for its own.
+            # Given a Docker socket, ministack removes containers that it believes it started.
             "DOCKER_HOST": f"unix://{data}/no-docker",
             "TMPDIR": data,
             "STATE_DIR": f"{data}/state",
@@ -54,7 +54,7 @@ def emulator(directory: Path) -> Iterator[dict[str, str]]:
 
 
 def child_variables(local: Mapping[str, str]) -> dict[str, str]:
-    """This process's variables, with the local ones in place of all that lead to real AWS."""
+    """This process's variables, with the local ones in place of those that point at real AWS."""
     kept = {
         name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "CDK_"))
     }

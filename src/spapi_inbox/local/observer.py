@@ -10,7 +10,7 @@ from spapi_inbox.admin.triage.replay import replay
 from spapi_inbox.domain.record import State
 from spapi_inbox.events import SOURCE, ListingChanged
 from spapi_inbox.local.simulator import Simulator
-from spapi_inbox.local.stack import local_services, outputs
+from spapi_inbox.local.stack import local_deployment
 from spapi_inbox.notifications.files import SavedMessage
 from spapi_inbox.runtime.errors import Problem
 
@@ -20,10 +20,10 @@ Json = dict[str, Any]
 _DEPTHS = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
 
 
-def wait_for(what: str, look: Callable[[], T | None], seconds: float = 90, every: float = 0.1) -> T:
-    """The first true thing that `look` returns."""
+def wait_for(what: str, poll: Callable[[], T | None], seconds: float = 90, every: float = 0.1) -> T:
+    """Call `poll` until it returns a true value, and return that."""
     deadline = time.monotonic() + seconds
-    while not (found := look()):
+    while not (found := poll()):
         if time.monotonic() > deadline:
             raise Problem(f"Gave up waiting for {what} after {seconds:.0f} seconds.")
         time.sleep(every)
@@ -31,16 +31,17 @@ def wait_for(what: str, look: Callable[[], T | None], seconds: float = 90, every
 
 
 def notification_id(message: Json) -> str:
-    """Of a listing notification from the simulator, in either channel's form."""
+    """The id of a listing notification from the simulator, in either channel's form."""
     return str(message.get("detail", message)["NotificationMetadata"]["NotificationId"])
 
 
 class Observer:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.variables = dict(variables)
-        self.services = local_services(variables)
+        deployment = local_deployment(variables)
+        self.services = deployment.services
         self.inbox = Inbox(self.services)
-        self.outputs = outputs(variables, variables["SPAPI_INBOX_STACK"])
+        self.outputs = deployment.outputs
         self._sqs = self.services.aws("sqs")
 
     def send(self, messages: Iterable[Json | str]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 # Runs the command beside a watcher that kills the whole group when standard input closes. The
 # kernel closes it however this process ends, so even SIGKILL leaves nothing behind.
-_TETHER = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
+_KILL_WITH_PARENT = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def running(
     with (
         log.open("wb") as output,
         subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "sh", *command],
+            ["/bin/sh", "-c", _KILL_WITH_PARENT, "sh", *command],
             cwd=log.parent,
             env=variables,
             stdin=subprocess.PIPE,

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from spapi_inbox.runtime.errors import Problem
 
-# An engine in a virtual machine, such as Docker Desktop, leads this name to the host's loopback.
+# An engine in a virtual machine, such as Docker Desktop, resolves this name to the host's loopback.
 VM_HOST = "host.docker.internal"
 
 
@@ -41,7 +41,7 @@ def reachable(urls: Iterable[str], bridge: str | None) -> Iterator[dict[str, str
         for url in set(urls):
             parts = urlsplit(url)
             port = parts.port or (443 if parts.scheme == "https" else 80)
-            if bridge and _is_ours(bridge):
+            if bridge and _is_local_address(bridge):
                 relay = _relaying(bridge, (str(parts.hostname), port))
                 place = f"{bridge}:{relays.enter_context(relay)}"
             else:
@@ -50,7 +50,7 @@ def reachable(urls: Iterable[str], bridge: str | None) -> Iterator[dict[str, str
         yield found
 
 
-def _is_ours(address: str) -> bool:
+def _is_local_address(address: str) -> bool:
     with suppress(OSError), socket.create_server((address, 0)):
         return True
     return False

@@ -57,7 +57,7 @@ def delivering(amazon: Simulator, variables: Mapping[str, str]) -> Iterator[None
 def stack_reading(
     directory: Path, settings: Settings, amazon_url: str
 ) -> AbstractContextManager[dict[str, str]]:
-    """A local stack that takes the server at `amazon_url` for Amazon, in every region."""
+    """A local stack that calls the server at `amazon_url` in place of Amazon, in every region."""
     if not is_loopback(amazon_url):
         raise Problem(
             "The URL for Amazon must be on this machine, such as http://127.0.0.1:8080, "

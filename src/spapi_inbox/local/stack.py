@@ -11,15 +11,15 @@ from typing import Any
 import botocore.session
 from botocore.config import Config
 
+from spapi_inbox.admin.deployment import Deployment, find_deployment, stack_outputs
 from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
 from spapi_inbox.project import require_extra, require_node
-from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 from spapi_inbox.store.secrets import Credentials
-from spapi_inbox.wiring.services import THREADS, Services
+from spapi_inbox.wiring.services import THREADS, AwsClients, Services
 
 ENV_FILE = "env"
 PLACEHOLDER_CREDENTIALS = Credentials("local-client-id", "local-client-secret")
@@ -54,7 +54,7 @@ def local_stack(
         "amazon_endpoint": amazon_endpoint,
         "token_url": token_url,
     }
-    with _claimed(directory), emulator(directory) as aws:
+    with _locked(directory), emulator(directory) as aws:
         shutil.rmtree(project / "cdk.out", ignore_errors=True)
         write_project(project, context)
         _bootstrap(aws)
@@ -70,12 +70,14 @@ def local_stack(
         yield variables
 
 
+def local_deployment(variables: Mapping[str, str], stack: str | None = None) -> Deployment:
+    """A stack on the emulator: by default the one that the variables name."""
+    return find_deployment(stack or variables["SPAPI_INBOX_STACK"], _clients(variables))
+
+
 def local_services(variables: Mapping[str, str]) -> Services:
     """What a function of the local stack works with, for use in this process."""
-    aws = cache(partial(client, variables))
-    function = outputs(variables, variables["SPAPI_INBOX_STACK"])["ReconcileFunction"]
-    configuration = aws("lambda").get_function_configuration(FunctionName=function)
-    return Services(Environment.read(configuration["Environment"]["Variables"]), aws)
+    return local_deployment(variables).services
 
 
 def require_tools() -> None:
@@ -100,12 +102,15 @@ def client(aws: Mapping[str, str], service: str) -> Any:
 
 
 def outputs(aws: Mapping[str, str], stack_name: str) -> dict[str, str]:
-    [stack] = client(aws, "cloudformation").describe_stacks(StackName=stack_name)["Stacks"]
-    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+    return stack_outputs(stack_name, _clients(aws))
+
+
+def _clients(aws: Mapping[str, str]) -> AwsClients:
+    return cache(partial(client, aws))
 
 
 @contextmanager
-def _claimed(directory: Path) -> Iterator[None]:
+def _locked(directory: Path) -> Iterator[None]:
     try:
         directory.mkdir(parents=True, exist_ok=True)
         lock = (directory / "lock").open("a")
@@ -116,7 +121,7 @@ def _claimed(directory: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Problem(f"A local stack is already running in {directory}.") from None
-        (directory / ENV_FILE).unlink(missing_ok=True)  # One that a killed run left is stale.
+        (directory / ENV_FILE).unlink(missing_ok=True)  # A killed run may have left one.
         yield
 
 

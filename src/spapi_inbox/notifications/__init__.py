@@ -1,1 +1,1 @@
-"""What a message says, whoever sent it: pure rules, shared by ingest and `explain`."""
+"""Parsing notifications, with no check of who sent them. Ingest and `explain` share it."""

@@ -82,7 +82,7 @@ def camel_case(key: str) -> str:
 
 
 def _holds_secret(text: str) -> bool:
-    # Nearly every string lacks these marks, and looking for them is far cheaper than the pattern.
+    # A substring test rules out nearly every string, and is far cheaper than the pattern.
     suspect = "oa2-cs" in text or "|" in text or '"' in text or "'" in text
     return suspect and _SECRET_TEXT.search(text) is not None
 
@@ -100,7 +100,7 @@ _remembered_rule = lru_cache(maxsize=4096)(_rule)
 
 
 def _keep_colliding(members: list[tuple[str, str, Any]]) -> dict[str, Any]:
-    """One key takes the shared name, whatever their order; the others stay as they were sent."""
+    """If keys normalise to one name, one gets it (whatever their order) and the rest are kept."""
     kept: dict[str, Any] = {}
     for key, name, item in sorted(members, key=lambda member: (member[0] != member[1], member[0])):
         kept[key if name in kept else name] = item

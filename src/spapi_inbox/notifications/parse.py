@@ -23,7 +23,7 @@ from spapi_inbox.runtime import exact_json
 MAX_BODY_BYTES = 1024 * 1024
 MAX_ID_BYTES = 128
 MAX_SKU_BYTES = 256
-PROBE_SKU = "spapi-inbox-probe"  # no seller has it, so asking for it shows only who answers
+PROBE_SKU = "spapi-inbox-probe"  # no seller has it: reading it only tests that Amazon answers
 MAX_LISTINGS = 50  # SKUs times marketplaces: they are marked in one transaction
 
 _MERCHANT_ACCOUNT = "amzn1.merchant.o."
@@ -47,7 +47,7 @@ class Notification:
     """Every string but `text` is valid UTF-8 within MAX_ID_BYTES, or MAX_SKU_BYTES for a SKU."""
 
     type: str
-    payload_version: str  # empty if it names none
+    payload_version: str  # empty if the message has none
     notification_id: str | None
     subscription_id: str | None
     application_id: str | None
@@ -62,8 +62,8 @@ class Notification:
     marketplace_ids: tuple[str, ...]
     reference: str | None
     effect: Effect
-    problem: Hold | None  # what holds it, whoever sent it
-    # As a float is only close to some numbers, `text` is the form to store, compare and publish.
+    problem: Hold | None  # why it must be held even if its sender is trusted
+    # Floats lose precision, so `text` is the form to store, compare and publish.
     document: dict[str, Any] = field(repr=False, compare=False)
     text: str = field(repr=False)
 
@@ -124,8 +124,8 @@ def _read(document: dict[str, Any], channel: str, fallback_id: str | None) -> No
     name = document.get("notificationType")
     if not isinstance(name, str) or not name:
         raise _Unreadable("The message is not a notification: it has no notificationType.")
-    if not _fits(name):
-        raise _Unreadable(_unfit("notificationType"))
+    if not _is_valid_text(name):
+        raise _Unreadable(_describe_invalid("notificationType"))
     if not isinstance(document.get("payload"), dict):
         raise _Unreadable("The message is not a notification: it has no payload object.")
     metadata = document.get("notificationMetadata") or {}
@@ -138,7 +138,7 @@ def _read(document: dict[str, Any], channel: str, fallback_id: str | None) -> No
         document["payload"] = redact_all_but_dates(document["payload"])
     version = _id(document, "payloadVersion") or ""
     notification_id = _id(metadata, "notificationId")
-    named = _Named.in_payload(document["payload"], kind)
+    identifiers = _Identifiers.in_payload(document["payload"], kind)
     return Notification(
         type=name,
         payload_version=version,
@@ -150,20 +150,20 @@ def _read(document: dict[str, Any], channel: str, fallback_id: str | None) -> No
         publish_time=_first([metadata.get("publishTime")]),
         id=notification_id or fallback_id or _digest(document),
         content_digest=_digest([name, version, document["payload"]]),
-        seller_id=_first(named.sellers),
-        skus=_distinct(named.skus, MAX_SKU_BYTES),
-        asins=_distinct(named.asins),
-        marketplace_ids=_distinct(named.marketplaces)[:MAX_LISTINGS],  # more is held
-        reference=_first(named.references),
+        seller_id=_first(identifiers.sellers),
+        skus=_distinct(identifiers.skus, MAX_SKU_BYTES),
+        asins=_distinct(identifiers.asins),
+        marketplace_ids=_distinct(identifiers.marketplaces)[:MAX_LISTINGS],  # more cause a hold
+        reference=_first(identifiers.references),
         effect=kind.effect,
-        problem=_problem(kind, version, named),
+        problem=_hold_reason(kind, version, identifiers),
         document=document,
         text=exact_json.dumps(document),
     )
 
 
 @dataclass(frozen=True)
-class _Named:
+class _Identifiers:
     """What a payload has at its type's paths, not yet checked."""
 
     sellers: list[Any]
@@ -173,7 +173,7 @@ class _Named:
     references: list[Any]
 
     @classmethod
-    def in_payload(cls, payload: dict[str, Any], kind: NotificationType) -> "_Named":
+    def in_payload(cls, payload: dict[str, Any], kind: NotificationType) -> "_Identifiers":
         roots = _find([payload], kind.wrapper) or [payload]
         accounts = [account for path in kind.seller for account in _find(roots, path)]
         return cls(
@@ -181,11 +181,11 @@ class _Named:
             skus=_find(roots, kind.sku),
             asins=_find(roots, kind.asin),
             marketplaces=_find(roots, kind.marketplace),
-            references=[_spelled(value) for value in _find(roots, kind.reference)],
+            references=[_number_as_text(value) for value in _find(roots, kind.reference)],
         )
 
 
-def _problem(kind: NotificationType, version: str, named: _Named) -> Hold | None:
+def _hold_reason(kind: NotificationType, version: str, identifiers: _Identifiers) -> Hold | None:
     if kind.effect is Effect.HOLD:
         return Hold(
             "client-secret",
@@ -199,36 +199,38 @@ def _problem(kind: NotificationType, version: str, named: _Named) -> Hold | None
             f" {kind.version}. Run `spapi-inbox subscriptions reconcile`, then drop this hold.",
         )
     advice = "Drop this hold; the next full sweep reads every listing."
-    checks = [("seller", "seller id", named.sellers, MAX_ID_BYTES)]
-    checks.append(("marketplace", "marketplace id", named.marketplaces, MAX_ID_BYTES))
-    if subject := _subject(kind.effect, named):
+    checks = [("seller", "seller id", identifiers.sellers, MAX_ID_BYTES)]
+    checks.append(("marketplace", "marketplace id", identifiers.marketplaces, MAX_ID_BYTES))
+    if subject := _required_identifiers(kind.effect, identifiers):
         slug, noun, values, _ = subject
         if not values:
             return Hold(f"no-{slug}", f"It names no {noun}, so there is nothing to read. {advice}")
         checks.append(subject)
     for slug, noun, values, limit in checks:
-        if not all(_fits(value, limit) for value in values):
-            return Hold(f"bad-{slug}", f"{_unfit(noun, limit)} {advice}")
+        if not all(_is_valid_text(value, limit) for value in values):
+            return Hold(f"bad-{slug}", f"{_describe_invalid(noun, limit)} {advice}")
     items = len(set(subject[2])) if subject else 1
-    if items * max(len(set(named.marketplaces)), 1) > MAX_LISTINGS:
+    if items * max(len(set(identifiers.marketplaces)), 1) > MAX_LISTINGS:
         return Hold("too-many", f"It names over {MAX_LISTINGS} listings or marketplaces. {advice}")
     return None
 
 
-def _subject(effect: Effect, named: _Named) -> tuple[str, str, list[Any], int] | None:
-    """What a read can't do without: its slug, its name, the values and their limit."""
+def _required_identifiers(
+    effect: Effect, identifiers: _Identifiers
+) -> tuple[str, str, list[Any], int] | None:
+    """The identifiers that this effect needs: a slug, a noun, the values and a byte limit."""
     match effect:
         case Effect.READ_LISTING:
-            return "sku", "SKU", named.skus, MAX_SKU_BYTES
+            return "sku", "SKU", identifiers.skus, MAX_SKU_BYTES
         case Effect.READ_ASIN:
-            return "asin", "ASIN", named.asins, MAX_ID_BYTES
+            return "asin", "ASIN", identifiers.asins, MAX_ID_BYTES
         case Effect.READ_FEED:
-            return "feed-id", "feed id", named.references, MAX_ID_BYTES
+            return "feed-id", "feed id", identifiers.references, MAX_ID_BYTES
     return None
 
 
 def _find(values: list[Any], path: str | None) -> list[Any]:
-    """The values at a path, through any arrays on the way. Null and "" name nothing."""
+    """The values at a path, through any arrays on the way. Null and "" are skipped."""
     if path is None:
         return []
     for key in path.split("."):
@@ -250,36 +252,36 @@ def _seller_of(account: Any) -> Any:
 
 
 def _id(parent: dict[str, Any], key: str) -> str | None:
-    value = _spelled(parent.get(key))
+    value = _number_as_text(parent.get(key))
     if value is None or value == "":
         return None
-    if not _fits(value):
-        raise _Unreadable(_unfit(key))
+    if not _is_valid_text(value):
+        raise _Unreadable(_describe_invalid(key))
     return str(value)
 
 
-def _spelled(value: Any) -> Any:
+def _number_as_text(value: Any) -> Any:
     """Amazon has sent a version as the number 1.0. Not for SKUs, which lose zeros as numbers."""
     return exact_json.dumps(value) if type(value) in (int, exact_json.Number) else value
 
 
-def _fits(value: Any, limit: int = MAX_ID_BYTES) -> bool:
+def _is_valid_text(value: Any, limit: int = MAX_ID_BYTES) -> bool:
     try:
         return isinstance(value, str) and 0 < len(value.encode()) <= limit
     except UnicodeEncodeError:
         return False
 
 
-def _unfit(noun: str, limit: int = MAX_ID_BYTES) -> str:
+def _describe_invalid(noun: str, limit: int = MAX_ID_BYTES) -> str:
     return f"The {noun} is not valid text of at most {limit} bytes."
 
 
 def _distinct(values: list[Any], limit: int = MAX_ID_BYTES) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([value for value in values if _fits(value, limit)]))
+    return tuple(dict.fromkeys([value for value in values if _is_valid_text(value, limit)]))
 
 
 def _first(values: list[Any]) -> str | None:
-    return next(filter(_fits, values), None)
+    return next(filter(_is_valid_text, values), None)
 
 
 def _digest(value: Any) -> str:

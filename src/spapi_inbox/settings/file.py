@@ -51,13 +51,13 @@ _CAUSES = {
 
 
 def _describe(mistake: Mapping[str, Any]) -> str:
-    place = mistake["loc"]
+    location = mistake["loc"]
     cause = _CAUSES.get(mistake["type"]) or re.sub(
         "^(Input|String|Tuple) should", "must", mistake["msg"].removeprefix("Value error, ")
     )
     if mistake["type"] == "extra_forbidden":
-        model = Settings if len(place) == 1 else SubscriptionSetting
-        cause = f"unknown key. {suggest(place[-1], model.model_fields)}"
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+        model = Settings if len(location) == 1 else SubscriptionSetting
+        cause = f"unknown key. {suggest(location[-1], model.model_fields)}"
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
     sentence = f"{key[1:]}: {cause}" if key else cause
     return sentence if sentence.endswith((".", "?")) else f"{sentence}."

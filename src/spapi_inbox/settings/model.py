@@ -37,7 +37,7 @@ LOG_RETENTION_DAYS = (
 _LONGEST_WAIT_DAYS = 14 + 14  # in the queue, then in the DLQ
 
 
-def _shaped(pattern: str, description: str) -> AfterValidator:
+def _matching(pattern: str, description: str) -> AfterValidator:
     """The message never repeats the value, which may be a secret pasted in the wrong place."""
 
     def validate(value: str) -> str:
@@ -48,31 +48,31 @@ def _shaped(pattern: str, description: str) -> AfterValidator:
     return AfterValidator(validate)
 
 
-_APPLICATION_ID = _shaped(
+_APPLICATION_ID = _matching(
     r"(?!amzn1\.(application-oa2-client|oa2-cs)\.)[A-Za-z0-9._-]{1,128}",
     "an application id from the developer console, such as amzn1.sp.solution.<uuid>,"
     " not the LWA client id or secret",
 )
-_STACK_NAME = _shaped(
+_STACK_NAME = _matching(
     r"(?!(?i:aws|ssm)|default$)[A-Za-z][A-Za-z0-9-]{2,39}",
     "3 to 40 letters, digits and hyphens, starting with a letter: it prefixes resource names."
     " AWS reserves `default` and names that start with `aws` or `ssm`",
 )
-_PARTNER_SOURCE = _shaped(
+_PARTNER_SOURCE = _matching(
     r"aws\.partner/sellingpartnerapi\.amazon\.com/[0-9]{12}/[A-Za-z0-9._-]{1,128}",
     "aws.partner/sellingpartnerapi.amazon.com/<AWS account id>/<application id>."
     " `spapi-inbox setup` finds it",
 )
-_QUEUE_ARN = _shaped(
+_QUEUE_ARN = _matching(
     r"arn:aws[a-z-]*:sqs:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]{1,80}",
     "the ARN of a standard queue, arn:aws:sqs:<region>:<account>:<name>. Amazon can't send to FIFO",
 )
-_TOPIC_ARN = _shaped(
+_TOPIC_ARN = _matching(
     r"arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]{1,256}",
     "the ARN of a standard topic, arn:aws:sns:<region>:<account>:<name>",
 )
-_EMAIL = _shaped(r"[^@\s,;<>]{1,64}@[^@\s,;<>]{3,255}", "one address, such as ops@example.com")
-_LOCALE = _shaped(r"[a-z]{2}_[A-Z]{2}", "a language and a country, such as en_US or de_DE")
+_EMAIL = _matching(r"[^@\s,;<>]{1,64}@[^@\s,;<>]{3,255}", "one address, such as ops@example.com")
+_LOCALE = _matching(r"[a-z]{2}_[A-Z]{2}", "a language and a country, such as en_US or de_DE")
 
 
 class Settings(BaseModel):
@@ -174,7 +174,7 @@ class Settings(BaseModel):
 
     @field_validator("inbox_retention_days")
     @classmethod
-    def _outlast_the_queues(cls, days: int) -> int:
+    def _check_inbox_retention(cls, days: int) -> int:
         if days <= _LONGEST_WAIT_DAYS:
             raise ValueError(
                 f"a message can wait {_LONGEST_WAIT_DAYS} days in the queue and the DLQ, and must"

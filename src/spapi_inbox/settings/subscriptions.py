@@ -173,7 +173,7 @@ def _check_against_type(key: str, setting: SubscriptionSetting, name: str) -> No
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """What to write in place of an unknown key."""
-    from difflib import get_close_matches  # Only a mistake pays for the import.
+    from difflib import get_close_matches  # Imported here to keep cold starts fast.
 
     by_lower = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word[:100].lower(), by_lower, n=1)

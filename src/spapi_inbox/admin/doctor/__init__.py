@@ -9,7 +9,7 @@ from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.admin.doctor import aws_hops, policies
 from spapi_inbox.admin.doctor.amazon_hops import AmazonHops
 from spapi_inbox.admin.doctor.probe import Probe
-from spapi_inbox.admin.doctor.verdict import Verdict, unknown
+from spapi_inbox.admin.doctor.result import HopResult, unknown
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
@@ -18,7 +18,7 @@ from spapi_inbox.settings import Settings
 @dataclass(frozen=True)
 class Check:
     hop: str
-    verdict: Verdict
+    result: HopResult
 
 
 def examine(
@@ -30,7 +30,7 @@ def examine(
 ) -> Iterator[Check]:
     """Every hop, in the order that a notification takes them. Only the probe writes anything."""
     amazon = AmazonHops(deployment, lanes)
-    hops: dict[str, Callable[[], Verdict]] = {
+    hops: dict[str, Callable[[], HopResult]] = {
         "settings": lambda: amazon.settings(local),
         "credentials": amazon.credentials,
         "seller tokens": amazon.seller_tokens,
@@ -52,7 +52,7 @@ def examine(
         yield Check(hop, _attempt(check))
 
 
-def _attempt(check: Callable[[], Verdict]) -> Verdict:
+def _attempt(check: Callable[[], HopResult]) -> HopResult:
     """A check knows the errors that mean "broken". Any other says nothing about its hop."""
     try:
         return check()

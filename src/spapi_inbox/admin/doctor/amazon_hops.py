@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from spapi_inbox.admin.deployment import Deployment
-from spapi_inbox.admin.doctor.verdict import Verdict, broken, ok, some_of, unknown
+from spapi_inbox.admin.doctor.result import HopResult, broken, ok, some_of, unknown
 from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
 from spapi_inbox.domain.lane import Fault, Lane
 from spapi_inbox.kinds.listings.api import ListingsApi
@@ -24,7 +24,7 @@ class AmazonHops:
         self._queue_arn = deployment.outputs["QueueArn"]
         self._lanes = lanes
 
-    def settings(self, local: Settings | None) -> Verdict:
+    def settings(self, local: Settings | None) -> HopResult:
         if difference := undeployed(local, self._services):
             return broken(
                 difference, "Run `cdk deploy`, then `spapi-inbox subscriptions reconcile`."
@@ -32,7 +32,7 @@ class AmazonHops:
         wanted = self._services.settings.desired_subscriptions()
         return ok(f"The deployed settings ask for {len(wanted)} types.")
 
-    def credentials(self) -> Verdict:
+    def credentials(self) -> HopResult:
         try:
             self._services.login().token()
             # An expired secret still gets a token. Only a call shows it.
@@ -44,12 +44,12 @@ class AmazonHops:
             return broken(str(fault), "Run `spapi-inbox credentials set`.")
         return ok("Amazon accepts the client id and secret.")
 
-    def seller_tokens(self) -> Verdict:
+    def seller_tokens(self) -> HopResult:
         if not self._lanes:
             return NO_SELLER
         problems = zip(self._lanes, self._services.jobs.map(self._read, self._lanes), strict=True)
         failed = [(f"{lane.id}: {problem}", problem) for lane, problem in problems if problem]
-        if refused := [text for text, problem in failed if _is_the_sellers(problem)]:
+        if refused := [text for text, problem in failed if _is_token_problem(problem)]:
             return broken(
                 some_of(refused),
                 "Have the seller authorise the application, with the Product Listing role, and "
@@ -59,7 +59,7 @@ class AmazonHops:
             return unknown(some_of([text for text, _ in failed]))
         return ok(f"Every lane's token reads its listings ({len(self._lanes)} checked).")
 
-    def destinations(self) -> Verdict:
+    def destinations(self) -> HopResult:
         if not self._lanes:
             return NO_SELLER
         settings = self._services.settings
@@ -78,7 +78,7 @@ class AmazonHops:
             return broken(some_of(missing), RECONCILE)
         return ok(f"Amazon has this stack's destinations in {', '.join(self._regions)}.")
 
-    def subscriptions(self) -> Verdict:
+    def subscriptions(self) -> HopResult:
         if not self._lanes:
             return NO_SELLER
         drifted = [
@@ -107,13 +107,13 @@ class AmazonHops:
         try:
             api.search(lane.marketplace_ids[0], pageSize=1)
         except Throttled:
-            return None  # a quota is kept only for callers that are let in
+            return None  # Amazon throttles only authorised callers, so the token works
         except Problem as problem:
             return problem
         return None
 
 
-def _is_the_sellers(problem: Problem) -> bool:
+def _is_token_problem(problem: Problem) -> bool:
     if isinstance(problem, LaneFault):
         return problem.fault is Fault.TOKEN
     return isinstance(problem, CallFailed) and problem.permanent

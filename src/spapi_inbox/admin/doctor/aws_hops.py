@@ -7,7 +7,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from spapi_inbox.admin.deployment import Deployment
-from spapi_inbox.admin.doctor.verdict import Verdict, broken, ok, unused
+from spapi_inbox.admin.doctor.result import HopResult, broken, ok, unused
 from spapi_inbox.subscriptions.plan import NO_PARTNER_SOURCE
 
 # A plain deploy compares templates, and so does not notice what was changed by hand.
@@ -27,7 +27,7 @@ def find(call: Callable[..., dict[str, Any]], **request: object) -> dict[str, An
         raise
 
 
-def partner_source(deployment: Deployment) -> Verdict:
+def partner_source(deployment: Deployment) -> HopResult:
     settings, events = deployment.services.settings, deployment.services.aws("events")
     name = settings.partner_event_source
     if name is None:
@@ -50,7 +50,7 @@ def partner_source(deployment: Deployment) -> Verdict:
     return ok("The source is active.")
 
 
-def rule(deployment: Deployment) -> Verdict:
+def rule(deployment: Deployment) -> HopResult:
     outputs, events = deployment.outputs, deployment.services.aws("events")
     if "PartnerRuleArn" not in outputs:
         return _NO_SOURCE
@@ -70,17 +70,17 @@ def rule(deployment: Deployment) -> Verdict:
     return ok("The rule sends the source's events to the queue.")
 
 
-def queue_mapping(deployment: Deployment) -> Verdict:
+def queue_mapping(deployment: Deployment) -> HopResult:
     queue = deployment.outputs["QueueArn"]
     return _mapping(deployment, "IngestFunction", "the queue", lambda arn: arn == queue)
 
 
-def stream_mapping(deployment: Deployment) -> Verdict:
+def stream_mapping(deployment: Deployment) -> HopResult:
     stream = f":table/{deployment.services.environment.table}/stream/"
     return _mapping(deployment, "PublishFunction", "the table's stream", lambda arn: stream in arn)
 
 
-def schedule(deployment: Deployment) -> Verdict:
+def schedule(deployment: Deployment) -> HopResult:
     services, name = deployment.services, deployment.outputs["ScheduleName"]
     found = find(services.aws("scheduler").get_schedule, Name=name)
     if found is None:
@@ -95,7 +95,7 @@ def schedule(deployment: Deployment) -> Verdict:
     return ok(f"It starts the state machine at {found['ScheduleExpression']}.")
 
 
-def output_bus(deployment: Deployment) -> Verdict:
+def output_bus(deployment: Deployment) -> HopResult:
     name = deployment.services.environment.bus
     if find(deployment.services.aws("events").describe_event_bus, Name=name) is None:
         # PutEvents answers 200 for a bus that does not exist.
@@ -108,7 +108,7 @@ def output_bus(deployment: Deployment) -> Verdict:
 
 def _mapping(
     deployment: Deployment, output: str, source: str, is_source: Callable[[str], bool]
-) -> Verdict:
+) -> HopResult:
     function = deployment.outputs[output]
     listed = find(
         deployment.services.aws("lambda").list_event_source_mappings, FunctionName=function

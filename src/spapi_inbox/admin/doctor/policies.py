@@ -1,7 +1,7 @@
 """Whether the queue and its key let Amazon and the partner rule in.
 
 This reads the policies' statements, and only the conditions that senders to a queue commonly meet.
-What hangs on any other is unknown. Organisation-wide policies are not seen.
+Any other condition gives "unknown". Organisation-wide policies are not seen.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.admin.doctor.aws_hops import RESTORE, find
-from spapi_inbox.admin.doctor.verdict import Verdict, broken, ok, unknown, unused
+from spapi_inbox.admin.doctor.result import HopResult, broken, ok, unknown, unused
 
 AMAZON_ACCOUNT = "437568002678"
 _MATCHING = ("Bool", "StringEquals", "StringLike", "ArnEquals", "ArnLike")
@@ -25,7 +25,7 @@ class Sender:
     queue_actions: tuple[str, ...]
 
 
-def queue_policy(deployment: Deployment) -> Verdict:
+def queue_policy(deployment: Deployment) -> HopResult:
     queue = _queue(deployment)
     if queue is None:
         return broken("The queue does not exist.", RESTORE)
@@ -34,7 +34,7 @@ def queue_policy(deployment: Deployment) -> Verdict:
     return _judge(deployment, "queue", policy, deployment.outputs["QueueArn"], needs)
 
 
-def key_policy(deployment: Deployment) -> Verdict:
+def key_policy(deployment: Deployment) -> HopResult:
     queue, kms = _queue(deployment), deployment.services.aws("kms")
     if queue is None:
         return unknown("The queue does not exist, so neither does its choice of key.")
@@ -61,7 +61,7 @@ def key_policy(deployment: Deployment) -> Verdict:
 def allows(policy: Mapping[str, Any], sender: Sender, action: str, resource: str) -> bool | None:
     """None if it can't be told."""
     effects: dict[str, set[bool | None]] = {"Allow": set(), "Deny": set()}
-    for statement in _listed(policy.get("Statement", [])):
+    for statement in _as_list(policy.get("Statement", [])):
         effects[statement["Effect"]].add(_applies(statement, sender, action, resource))
     if True in effects["Deny"] or not effects["Allow"] - {False}:
         return False
@@ -92,15 +92,17 @@ def _judge(
     policy: Mapping[str, Any],
     resource: str,
     needs: list[tuple[Sender, str]],
-) -> Verdict:
+) -> HopResult:
     answers = {
         f"{action} to {sender.principals[0]}": allows(policy, sender, action, resource)
         for sender, action in needs
     }
     if refused := ", ".join(need for need, answer in answers.items() if answer is False):
-        theirs = deployment.services.settings.existing_queue_arn
+        users_queue = deployment.services.settings.existing_queue_arn
         fix = f"Allow that in the policy of {resource}: see docs/deploying.md."
-        return broken(f"The {what}'s policy does not allow {refused}.", fix if theirs else RESTORE)
+        return broken(
+            f"The {what}'s policy does not allow {refused}.", fix if users_queue else RESTORE
+        )
     if unsure := ", ".join(need for need, answer in answers.items() if answer is None):
         return unknown(
             f"The {what}'s policy has conditions that can't be judged from here.",
@@ -114,9 +116,9 @@ def _applies(
 ) -> bool | None:
     principal = statement.get("Principal", "*")
     groups = principal.values() if isinstance(principal, dict) else [principal]
-    named = {name for group in groups for name in _listed(group)}
+    principals = {name for group in groups for name in _as_list(group)}
     tests: list[bool | None] = [
-        not named.isdisjoint(("*", *sender.principals)),
+        not principals.isdisjoint(("*", *sender.principals)),
         _matches(action, statement.get("Action", "*")),
         _matches(resource, statement.get("Resource", "*")),
     ]
@@ -130,8 +132,8 @@ def _applies(
 
 
 def _matches(value: str, patterns: object) -> bool:
-    return any(fnmatchcase(value.lower(), str(each).lower()) for each in _listed(patterns))
+    return any(fnmatchcase(value.lower(), str(each).lower()) for each in _as_list(patterns))
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]

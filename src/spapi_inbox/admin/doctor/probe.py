@@ -10,7 +10,7 @@ import json
 from collections.abc import Callable
 from uuid import uuid4
 
-from spapi_inbox.admin.doctor.verdict import Verdict, broken, ok, unknown
+from spapi_inbox.admin.doctor.result import HopResult, broken, ok, unknown
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.listings.work import LISTING
@@ -19,20 +19,20 @@ from spapi_inbox.runtime.clock import iso
 from spapi_inbox.store.holds import hold_id
 from spapi_inbox.wiring.services import Services
 
-LOOK_EVERY = 0.25
+POLL_SECONDS = 0.25
 NO_SUCH_SELLER = "SPAPI-INBOX-PROBE"
 
 
 class Probe:
-    def __init__(self, services: Services, lanes: list[Lane], patience: float) -> None:
+    def __init__(self, services: Services, lanes: list[Lane], timeout: float) -> None:
         self._services = services
-        self._patience = patience
+        self._timeout = timeout
         self._nonce = f"spapi-inbox-probe-{uuid4()}"
         now = services.clock.now()
         self._lane = next((lane for lane in lanes if lane.may_run(now) and not lane.fault), None)
         self._accepted = False
 
-    def through_ingest(self) -> Verdict:
+    def through_ingest(self) -> HopResult:
         services, body = self._services, self._body()
         notification = parse(body)
         assert isinstance(notification, Notification)
@@ -44,7 +44,7 @@ class Probe:
         if took is None:
             return broken(
                 f"The queue took probe {self._nonce}, but ingest has not recorded it after "
-                f"{self._patience:g} seconds.",
+                f"{self._timeout:g} seconds.",
                 "Put right any hop above. Otherwise read the ingest function's log, and look for a "
                 "backlog (`spapi-inbox health`) or another consumer of the queue.",
             )
@@ -54,7 +54,7 @@ class Probe:
             self._accepted = True
         return ok(f"A probe went through the queue and ingest in {took:.1f} seconds.")
 
-    def through_reconciler(self) -> Verdict:
+    def through_reconciler(self) -> HopResult:
         if self._lane is None:
             return unknown("No lane is running, so there is none to send a probe through.")
         if not self._accepted:
@@ -70,7 +70,7 @@ class Probe:
                 "Put right any hop above, then see `spapi-inbox health`.",
             )
         return broken(
-            f"The probe's work in {key.lane} was not done within {self._patience:g} seconds.",
+            f"The probe's work in {key.lane} was not done within {self._timeout:g} seconds.",
             "Read the state machine's and the reconcile function's logs, and look for a backlog "
             "with `spapi-inbox health`.",
         )
@@ -93,11 +93,11 @@ class Probe:
         )
 
     def _wait(self, happened: Callable[[], object]) -> float | None:
-        """The seconds that it took, or None if patience ran out."""
+        """The seconds that it took, or None on a timeout."""
         clock = self._services.clock
         start = clock.now()
         while not happened():
-            if clock.now() - start >= self._patience:
+            if clock.now() - start >= self._timeout:
                 return None
-            clock.sleep(LOOK_EVERY)
+            clock.sleep(POLL_SECONDS)
         return clock.now() - start

@@ -107,7 +107,7 @@ class Selection:
         return Page(tuple(self._with_documents(works[:size])), complete)
 
     def _sources(self, rows: int) -> tuple[list[Iterator[ListingWork]], int]:
-        """Candidates, read about `rows` at a time, and the queries that begin one source."""
+        """Streams of candidates, read about `rows` at a time, and the queries to start each."""
         work = self._services.store.work
         if (sku := self._filters.get("sku")) is not None:
             return [self._tickets(self.keys_of(sku), BATCH)], 1
@@ -179,7 +179,7 @@ class Selection:
         )
 
     def _with_documents(self, works: Iterable[ListingWork]) -> Iterator[Listing]:
-        """Lists lag, and a document may be newer than its work row, so it has the last word."""
+        """Check the filters again on the document, which can be newer than a list or work row."""
         for work, document in self._documents(works):
             found = Listing.of(work, document)
             erased = work.state is not None and found.state is None
@@ -193,7 +193,7 @@ class Selection:
     def _documents(
         self, works: Iterable[ListingWork]
     ) -> Iterator[tuple[ListingWork, Record | None]]:
-        """The first batch alone, as most callers want no more, and then several at once."""
+        """Fetch one batch first, since most callers need no more, then several in parallel."""
         store, batches, count = self._services.store.records, chunks(works, BATCH), 1
         while some := list(islice(batches, count)):
             keys = [[work.key for work in batch] for batch in some]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox.admin.setup.credentials import check_credentials
 from spapi_inbox.amazon.client import Client
-from spapi_inbox.amazon.login import ApplicationRefused, Login
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Transport
@@ -34,7 +34,7 @@ class AmazonUrls:
 @dataclass(frozen=True)
 class PartnerSource:
     name: str
-    has_bus: bool  # one that is not the stack's own
+    has_bus: bool  # it has an event bus that this stack did not create
 
     @property
     def application_id(self) -> str:
@@ -58,14 +58,7 @@ def sign_in(
     """The application's own API in an SP-API region, once Amazon has accepted its credentials."""
     if region not in REGIONS:
         raise Problem(f"There is no SP-API region {region!r}. Use one of {', '.join(REGIONS)}.")
-    login = Login(transport, urls.token_url, clock, lambda: credentials)
-    try:
-        login.token()
-    except ApplicationRefused as refused:
-        raise Problem(
-            f"Amazon refuses this client id and secret ({refused.code}). Nothing was written. "
-            "Copy both from the SP-API application's LWA credentials."
-        ) from None
+    login = check_credentials(credentials, urls.token_url, transport, clock)
     endpoint = urls.amazon_endpoint.replace("{region}", region)
     return NotificationsApi(Client(transport, endpoint, login, Pacer(clock), clock, Meter()), clock)
 
