@@ -121,7 +121,7 @@ def test_people_are_told_the_hop_and_the_fix(patient):
     result = patient.cli("doctor", "--no-probe")
     assert "Fix: Run `aws events enable-rule --name forward" in result.stdout
     assert result.stderr == "Broken: rule.\n"
-    assert list(patient.services.store.inbox.index()) == []
+    assert list(patient.services.store.inbox.summaries()) == []
 
 
 def test_a_hop_that_may_not_be_looked_at_is_unknown_not_passed(patient):

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from spapi_inbox.admin.failures import describe_failure
 from spapi_inbox.admin.stack_name import DEFAULT_CONFIG, DEFAULT_STACK
-from spapi_inbox.cli.failures import describe_failure
 from spapi_inbox.cli.lazy import Command, LazyGroup
 from spapi_inbox.cli.options import OPTIONS, read_options
 from spapi_inbox.cli.output import print_error

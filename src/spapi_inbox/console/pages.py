@@ -7,12 +7,12 @@ from flask import Blueprint, Response, abort, current_app, render_template, requ
 from werkzeug.exceptions import HTTPException
 
 from spapi_inbox import health
+from spapi_inbox.admin.failures import describe_failure
 from spapi_inbox.admin.listings.selection import Filters
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.triage import dlq
 from spapi_inbox.admin.triage import entries as inbox
 from spapi_inbox.admin.triage.search import Filter, Search
-from spapi_inbox.cli.failures import describe_failure
 from spapi_inbox.console import chart
 from spapi_inbox.health.facts import count_queues
 from spapi_inbox.kinds.listings import listing

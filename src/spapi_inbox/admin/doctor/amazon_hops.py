@@ -4,15 +4,14 @@ from functools import cached_property
 
 from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.admin.doctor.result import HopResult, broken, ok, some_of, unknown
-from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
+from spapi_inbox.admin.listings.access import check_access
+from spapi_inbox.admin.subscriptions.destinations import Destinations
+from spapi_inbox.admin.subscriptions.live import EVERY_TYPE, read_subscriptions, undeployed
+from spapi_inbox.amazon.errors import CallFailed, LaneFault
+from spapi_inbox.domain.drift import SubscriptionState
 from spapi_inbox.domain.lane import Fault, Lane
-from spapi_inbox.kinds.listings.api import ListingsApi
-from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
-from spapi_inbox.subscriptions.destinations import Destinations
-from spapi_inbox.subscriptions.plan import State
-from spapi_inbox.subscriptions.survey import EVERY_TYPE, survey, undeployed
 
 RECONCILE = "Run `spapi-inbox subscriptions reconcile`."
 NO_SELLER = unknown("No seller is registered.", "Run `spapi-inbox sellers add`.")
@@ -83,13 +82,13 @@ class AmazonHops:
             return NO_SELLER
         drifted = [
             (f"{each.lane.id} {comparison.finding}", comparison)
-            for each in survey(self._services, self._queue_arn, self._lanes)
+            for each in read_subscriptions(self._services, self._queue_arn, self._lanes)
             for comparison in each.comparisons
             if comparison.state.drifted
         ]
         if wrong := [text for text, comparison in drifted if comparison.type != EVERY_TYPE]:
             fix = RECONCILE
-            if any(comparison.state is State.CONFLICT for _, comparison in drifted):
+            if any(comparison.state is SubscriptionState.CONFLICT for _, comparison in drifted):
                 fix += " It moves a conflicting subscription here only with --take-over."
             return broken(some_of(wrong), fix)
         if drifted:
@@ -101,13 +100,9 @@ class AmazonHops:
         return sorted({lane.region for lane in self._lanes})
 
     def _read(self, lane: Lane) -> Problem | None:
-        api = ListingsApi(
-            self._services.amazon(lane), lane.seller_id, View.of(self._services.settings)
-        )
+        client, settings = self._services.amazon(lane), self._services.settings
         try:
-            api.search(lane.marketplace_ids[0], pageSize=1)
-        except Throttled:
-            return None  # Amazon throttles only authorised callers, so the token works
+            check_access(client, settings, lane.seller_id, lane.marketplace_ids[0])
         except Problem as problem:
             return problem
         return None
