@@ -8,6 +8,8 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 _UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+_YEAR_1 = datetime(1, 1, 1, tzinfo=UTC).timestamp()
+_END_OF_YEAR_9999 = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
 _LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -23,6 +25,7 @@ class Clock:
 
 def iso(moment: float) -> str:
     """ISO 8601 in UTC to the millisecond. Always the same width, so it sorts as text."""
+    moment = min(max(moment, _YEAR_1), _END_OF_YEAR_9999)  # an offset can push a time past either
     text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
     return text.replace("+00:00", "Z")
 
@@ -39,7 +42,7 @@ def parse_time(text: object) -> float | None:
 def parse_bound(text: str, now: float) -> float | None:
     """One end of a search: an ISO 8601 time, or an age such as 2h. None if it is neither.
 
-    No record is dated before 1970 or in 9999, so a time beyond those moves to where `iso` works.
+    No record is dated before 1970 or in 9999, so the time is clamped to that range.
     """
     if ago := re.fullmatch(r"([0-9]{1,4})([smhd])", text):
         return now - int(ago[1]) * _UNITS[ago[2]]

@@ -1,14 +1,17 @@
 """What the stack tells its functions. Commands read the same variables from a deployed function."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from typing import Self
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from spapi_inbox.runtime.errors import Problem
 
 PREFIX = "SPAPI_INBOX_"
 
 
+@with_config(ConfigDict(alias_generator=lambda field: PREFIX + field.upper()))
 @dataclass(frozen=True)
 class Environment:
     """Each field is the variable SPAPI_INBOX_<FIELD>. None of them is a secret."""
@@ -28,17 +31,14 @@ class Environment:
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:
-        values = {}
-        for field in fields(cls):
-            variable = PREFIX + field.name.upper()
-            if variable in variables:
-                values[field.name] = variables[variable]
-            elif field.default is MISSING:
-                raise Problem(f"{variable} is not set. The stack sets it on each function.")
-        return cls(**values)
+        try:
+            return TypeAdapter(cls).validate_python(dict(variables))
+        except ValidationError as error:
+            variable = error.errors()[0]["loc"][0]  # any text is valid, so it is missing
+            raise Problem(f"{variable} is not set. The stack sets it on each function.") from None
 
     def variables(self) -> dict[str, str]:
-        return {PREFIX + field.name.upper(): getattr(self, field.name) for field in fields(self)}
+        return dict(TypeAdapter(Environment).dump_python(self, by_alias=True))
 
 
 def seller_secrets_prefix(deployment: str) -> str:
