@@ -4,18 +4,22 @@ import hashlib
 import uuid
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 from spapi_inbox.store.table import Row
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
+    from types_boto3_s3.type_defs import ObjectIdentifierTypeDef
 
 # Well under the item limit: a write is billed by the kilobyte, and an object is not.
 MAX_INLINE_BYTES = 64 * 1024
 
 
 class Bodies:
-    def __init__(self, s3: Callable[[], Any], bucket: str) -> None:
+    def __init__(self, s3: Callable[[], "S3Client"], bucket: str) -> None:
         self._s3 = s3  # most invocations never need the client, so it is built on first use
         self._bucket = bucket
 
@@ -52,8 +56,12 @@ class Bodies:
             Bucket=self._bucket, Prefix=prefix
         )
         for page in pages:
-            versions = page.get("Versions", []) + page.get("DeleteMarkers", [])
-            if objects := [{"Key": v["Key"], "VersionId": v["VersionId"]} for v in versions]:
+            objects: list[ObjectIdentifierTypeDef] = [
+                {"Key": version["Key"], "VersionId": version["VersionId"]}
+                for versions in (page.get("Versions", []), page.get("DeleteMarkers", []))
+                for version in versions
+            ]
+            if objects:
                 reply = s3.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
                 for error in reply.get("Errors", []):
                     raise Problem(f"Could not erase {error['Key']}: {error['Message']}")

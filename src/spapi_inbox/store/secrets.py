@@ -3,11 +3,15 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox.runtime.aws import error_code
 from spapi_inbox.runtime.environment import Environment, seller_secrets_prefix
+
+if TYPE_CHECKING:
+    from types_boto3_secretsmanager import SecretsManagerClient
 
 NOT_FOUND = "ResourceNotFoundException"
 BEING_DELETED = "InvalidRequestException"
@@ -21,7 +25,9 @@ class Credentials:
 
 
 class Secrets:
-    def __init__(self, client: Callable[[], Any], environment: Environment) -> None:
+    def __init__(
+        self, client: Callable[[], "SecretsManagerClient"], environment: Environment
+    ) -> None:
         self._client = client
         self._application = environment.application_secret
         self._sellers = seller_secrets_prefix(environment.name)
@@ -47,7 +53,7 @@ class Secrets:
             if self._client().describe_secret(SecretId=name).get("DeletedDate"):
                 self._client().restore_secret(SecretId=name)
         except ClientError as error:
-            if _code(error) != NOT_FOUND:
+            if error_code(error) != NOT_FOUND:
                 raise
             self._client().create_secret(Name=name, SecretString=token)
         else:
@@ -67,13 +73,8 @@ class Secrets:
 
     def _read(self, name: str) -> str | None:
         try:
-            value: str | None = self._client().get_secret_value(SecretId=name).get("SecretString")
+            return self._client().get_secret_value(SecretId=name).get("SecretString")
         except ClientError as error:
-            if _code(error) in (NOT_FOUND, BEING_DELETED):
+            if error_code(error) in (NOT_FOUND, BEING_DELETED):
                 return None
             raise
-        return value
-
-
-def _code(error: ClientError) -> str:
-    return str(error.response["Error"]["Code"])

@@ -3,10 +3,10 @@
 import random
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from botocore.exceptions import ClientError
 
@@ -14,6 +14,15 @@ from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
+
+if TYPE_CHECKING:
+    from types_boto3_dynamodb import DynamoDBClient
+    from types_boto3_dynamodb.literals import ComparisonOperatorType
+    from types_boto3_dynamodb.type_defs import (
+        AttributeValueTypeDef,
+        ConditionTypeDef,
+        QueryInputTypeDef,
+    )
 
 Row = dict[str, Any]  # values are str, int, float, bool or bytes; None is left out
 
@@ -64,13 +73,15 @@ class Write:
 
 @dataclass(frozen=True)
 class Refused:
-    """A condition failed and nothing was written. `row` is what stood there, if anything."""
+    """A condition failed and nothing was written. `row` is the existing row, or empty."""
 
     row: Row
 
 
 class Table:
-    def __init__(self, client: Any, name: str, clock: Clock, rng: random.Random) -> None:
+    def __init__(
+        self, client: "DynamoDBClient", name: str, clock: Clock, rng: random.Random
+    ) -> None:
         self._client = client
         self._name = name
         self._clock = clock
@@ -78,7 +89,7 @@ class Table:
         self._format_checked = False
 
     def get(self, key: Key) -> Row | None:
-        reply = self._call("get_item", TableName=self._name, **_key(key), ConsistentRead=True)
+        reply = self._checked().get_item(TableName=self._name, **_key(key), ConsistentRead=True)
         return decode(reply["Item"]) if "Item" in reply else None
 
     def get_many(self, keys: Iterable[Key]) -> dict[Key, Row]:
@@ -86,7 +97,7 @@ class Table:
         rows = {}
         for chunk in chunks(dict.fromkeys(keys), 100):
             request = {"Keys": [encode(key._asdict()) for key in chunk], "ConsistentRead": True}
-            for reply in self._batch("batch_get_item", request, "UnprocessedKeys"):
+            for reply in self._batch(self._checked().batch_get_item, request, "UnprocessedKeys"):
                 for row in map(decode, reply["Responses"].get(self._name, [])):
                     rows[Key.of(row)] = row
         return rows
@@ -113,15 +124,18 @@ class Table:
             conditions[sort_key] = _comparison("BETWEEN", first, last)
         elif first or last:
             conditions[sort_key] = _comparison("GE" if first else "LE", first or last)
-        request = {
+        request: QueryInputTypeDef = {
             "TableName": self._name,
             "ScanIndexForward": not descending,
             "Limit": page,
             "KeyConditions": conditions,
-            **({"IndexName": index} if index else {"ConsistentRead": True}),
         }
+        if index:
+            request["IndexName"] = index
+        else:
+            request["ConsistentRead"] = True
         while True:
-            reply = self._call("query", **request)
+            reply = self._checked().query(**request)
             yield from map(decode, reply["Items"])
             if "LastEvaluatedKey" not in reply:
                 return
@@ -142,17 +156,19 @@ class Table:
 
     def write(self, *writes: Write) -> Refused | None:
         """Write all or nothing. Several writes are one transaction."""
+        client = self._checked()
         if len(writes) == 1:
             action, request = self._request(writes[0])
-            reply = self._attempt(f"{action.lower()}_item", **request)
+            reply = self._attempt(getattr(client, f"{action.lower()}_item"), **request)
         else:
             items = [dict([self._request(write)]) for write in writes]
-            reply = self._attempt("transact_write_items", TransactItems=items)
+            reply = self._attempt(client.transact_write_items, TransactItems=items)
         return reply if isinstance(reply, Refused) else None
 
     def update(self, write: Write) -> Row | Refused:
         """Write one update and return the row that it leaves."""
-        reply = self._attempt("update_item", **self._request(write)[1], ReturnValues="ALL_NEW")
+        _, request = self._request(write)
+        reply = self._attempt(self._checked().update_item, **request, ReturnValues="ALL_NEW")
         return reply if isinstance(reply, Refused) else decode(reply["Attributes"])
 
     def write_many(self, writes: Iterable[Write]) -> int:
@@ -165,7 +181,7 @@ class Table:
                 else {"PutRequest": {"Item": encode(write.row | write.key._asdict())}}
                 for write in chunk
             ]
-            self._batch("batch_write_item", requests, "UnprocessedItems")
+            self._batch(self._checked().batch_write_item, requests, "UnprocessedItems")
             count += len(chunk)
         return count
 
@@ -194,15 +210,16 @@ class Table:
             return "Put", request | {"Item": encode(write.row | write.key._asdict())}
         return "Update" if write.update else "Delete", request | _key(write.key)
 
-    def _attempt(self, operation: str, **request: Any) -> Any:
-        """Only a failed condition is an answer. Contention is retried; the rest is raised."""
+    def _attempt(self, call: Callable[..., Any], **request: Any) -> Any:
+        """Returns Refused if a condition fails. Retries contention, and raises other errors."""
         attempt = 0
         while True:
             try:
-                return self._call(operation, **request)
+                return call(**request)
             except ClientError as error:
-                reasons = error.response.get("CancellationReasons") or [
-                    error.response["Error"] | {"Item": error.response.get("Item", {})}
+                response: Mapping[str, Any] = error.response
+                reasons = response.get("CancellationReasons") or [
+                    response["Error"] | {"Item": response.get("Item", {})}
                 ]
                 for reason in reasons:
                     if reason.get("Code", "").startswith("ConditionalCheckFailed"):
@@ -212,20 +229,21 @@ class Table:
                     raise
             self._back_off(attempt)
 
-    def _batch(self, operation: str, request: Any, unprocessed: str) -> list[Any]:
+    def _batch(self, call: Callable[..., Any], request: Any, unprocessed: str) -> list[Any]:
         """DynamoDB does at least one item of a batch or raises, so this ends."""
-        replies = [self._call(operation, RequestItems={self._name: request})]
-        while rest := replies[-1].get(unprocessed):
+        replies = [call(RequestItems={self._name: request})]
+        while remaining := replies[-1].get(unprocessed):
             self._back_off(min(len(replies), ATTEMPTS))
-            replies.append(self._call(operation, RequestItems=rest))
+            replies.append(call(RequestItems=remaining))
         return replies
 
     def _back_off(self, attempt: int) -> None:
         self._clock.sleep(self._rng.uniform(0, FIRST_BACKOFF * 2 ** (attempt - 1)))
 
-    def _call(self, operation: str, **request: Any) -> Any:
+    def _checked(self) -> "DynamoDBClient":
+        """The client, once the table's format has been checked."""
         self.check_format()
-        return getattr(self._client, operation)(**request)
+        return self._client
 
 
 def listed_as(name: str, order: str) -> Row:
@@ -256,7 +274,7 @@ def decode(item: Mapping[str, Any]) -> Row:
     return {name: _decode(value) for name, value in item.items()}
 
 
-def _encode(value: str | bytes | float) -> dict[str, Any]:
+def _encode(value: str | bytes | float) -> "AttributeValueTypeDef":
     if isinstance(value, str):
         return {"S": str(value)}
     if isinstance(value, bytes):
@@ -275,7 +293,7 @@ def _key(key: Key) -> dict[str, Any]:
     return {"Key": encode(key._asdict())}
 
 
-def _comparison(operator: str, *values: str) -> dict[str, Any]:
+def _comparison(operator: "ComparisonOperatorType", *values: str) -> "ConditionTypeDef":
     return {"ComparisonOperator": operator, "AttributeValueList": list(map(_encode, values))}
 
 
