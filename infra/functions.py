@@ -9,10 +9,10 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
+from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
 from spapi_inbox.runtime.environment import Environment, seller_secrets_prefix
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
-from spapi_inbox.store.turns import RECONCILE_TIMEOUT
 
 from .bundle import PYTHON, Target, build_bundle
 from .intake import Intake

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
+from spapi_inbox.amazon.errors import CallFailed, LaneFault, NoUsableAnswer, Throttled
 from spapi_inbox.amazon.login import Login
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Response, Transport, send
@@ -55,7 +55,7 @@ class Client:
     ) -> dict[str, Any]:
         """Raises Throttled, LaneFault or CallFailed.
 
-        `fault` says what is wrong with a 200. Such a reply is no answer, so it ends no back-off.
+        `fault` says what is wrong with a 200. Such a reply fails, and does not end a backoff.
         """
         url = self._endpoint + path + (f"?{urlencode(query, quote_via=quote)}" if query else "")
         try:
@@ -69,7 +69,7 @@ class Client:
         """Fetch a presigned document. It needs no token and has no quota."""
         response = send(self._transport, "The download", "GET", url, {}, b"")
         if response.status != 200:
-            raise CallFailed(f"The download answered HTTP {response.status}")
+            raise NoUsableAnswer(f"The download answered HTTP {response.status}")
         return response
 
     def _attempt(
@@ -81,7 +81,7 @@ class Client:
         fault: Callable[[dict[str, Any]], str | None],
     ) -> dict[str, Any]:
         token = self.login.token()
-        self.pacer.take(operation)
+        self.pacer.acquire(operation)
         sent_at = self._clock.now()
         headers = {
             "x-amz-access-token": token,
@@ -96,17 +96,17 @@ class Client:
 
         if response.status == 429:
             self._meter.count(Metric.THROTTLED)
-            self.pacer.throttled(operation, sent_at)
+            self.pacer.record_throttle(operation, sent_at)
             raise Throttled(operation.name, self.pacer.ready_at(operation))
         answer = response.json()
         if response.status in (200, 202) and isinstance(answer, dict):
             if wrong := fault(answer):
-                raise CallFailed(f"{operation.name} answered {wrong}")
-            self._note_answer(operation, response)
+                raise NoUsableAnswer(f"{operation.name} answered {wrong}")
+            self._record_success(operation, response)
             return answer
         failure = _failure(operation, response, answer, token)
         if failure.not_found:
-            self._note_answer(operation, response)
+            self._record_success(operation, response)
         if response.status in (401, 403):
             self.login.forget(token)  # the next call reads both secrets again
             if SECRET_EXPIRED.search(str(failure)):
@@ -117,10 +117,10 @@ class Client:
                 )
         raise failure
 
-    def _note_answer(self, operation: Operation, response: Response) -> None:
+    def _record_success(self, operation: Operation, response: Response) -> None:
         self.answered = True
         limit = re.fullmatch(r"\d+(\.\d+)?", response.header("x-amzn-ratelimit-limit"))
-        self.pacer.answered(operation, float(limit[0]) if limit else None)
+        self.pacer.record_success(operation, float(limit[0]) if limit else None)
 
 
 def _failure(operation: Operation, response: Response, answer: Any, token: str) -> CallFailed:
@@ -134,4 +134,5 @@ def _failure(operation: Operation, response: Response, answer: Any, token: str) 
     message = f"{operation.name} answered HTTP {response.status} {said}"
     if request_id := response.header("x-amzn-requestid"):
         message += f" (request {request_id})"
-    return CallFailed(message, response.status, code)
+    kind = CallFailed if 400 <= response.status < 500 else NoUsableAnswer
+    return kind(message, response.status, code)

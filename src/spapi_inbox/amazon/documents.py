@@ -13,7 +13,7 @@ from email.message import Message
 from typing import Any
 
 from spapi_inbox.amazon.client import Client, segment
-from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.errors import CallFailed, NoUsableAnswer
 from spapi_inbox.amazon.listings_report import read_skus
 from spapi_inbox.domain.quota import Operation
 
@@ -94,7 +94,7 @@ class DocumentsApi:
         content_type = Message()
         content_type["content-type"] = response.header("content-type")
         if content_type.get_content_type() == "text/html":  # from a proxy, so worth another try
-            raise CallFailed(f"The download of the {what} answered with a web page")
+            raise NoUsableAnswer(f"The download of the {what} answered with a web page")
         charset = content_type.get_content_charset("utf-8")
         try:
             stream: Any = io.BytesIO(response.body)
@@ -104,7 +104,7 @@ class DocumentsApi:
                 stream = gzip.GzipFile(fileobj=stream)
             head = stream.read(io.DEFAULT_BUFFER_SIZE)
             stream.seek(0)
-            if head.startswith(codecs.BOM_UTF8):  # Amazon's own mark outranks the header
+            if head.startswith(codecs.BOM_UTF8):  # a byte order mark overrides the header
                 charset = "utf-8-sig"
             yield io.TextIOWrapper(
                 stream, CHARSETS.get(charset, charset), "replace", _newline(head)
@@ -122,4 +122,4 @@ def _newline(head: bytes) -> str:
 def _text(operation: Operation, answer: dict[str, Any], name: str) -> str:
     if isinstance(value := answer.get(name), str) and value:
         return value
-    raise CallFailed(f"{operation.name} answered with no {name}")
+    raise NoUsableAnswer(f"{operation.name} answered with no {name}")

@@ -1,10 +1,10 @@
 """What can go wrong with a call, classed by what the caller does about it."""
 
 from spapi_inbox.domain.lane import Fault
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import Problem, Unavailable
 
 
-class Throttled(Problem):
+class Throttled(Unavailable):
     """There is no quota until `until`. Wait; it costs no attempt."""
 
     def __init__(self, operation: str, until: float) -> None:
@@ -21,8 +21,15 @@ class LaneFault(Problem):
         self.fault = fault
 
 
+class Outage(LaneFault, Unavailable):
+    """No call for this lane will work until Amazon recovers."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Fault.OUTAGE, detail)
+
+
 class CallFailed(Problem):
-    """This call gave no usable answer. `status` is None if it gave none at all."""
+    """This call failed. `status` is that of Amazon's error response, if there was one."""
 
     def __init__(self, message: str, status: int | None = None, code: str = "") -> None:
         super().__init__(message)
@@ -38,3 +45,7 @@ class CallFailed(Problem):
     def not_found(self) -> bool:
         """Amazon's own "no such thing", unlike the 404 of a proxy or an unknown path."""
         return self.status == 404 and self.code.replace("_", "").lower() == "notfound"
+
+
+class NoUsableAnswer(CallFailed, Unavailable):
+    """Amazon did not refuse the request: it was silent, had an error, or sent nonsense."""

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from urllib.parse import urlencode
 
-from spapi_inbox.amazon.errors import CallFailed, LaneFault
+from spapi_inbox.amazon.errors import CallFailed, LaneFault, Outage
 from spapi_inbox.amazon.transport import Transport, send
 from spapi_inbox.domain.lane import Fault
 from spapi_inbox.runtime.clock import HOUR, Clock
@@ -87,7 +87,7 @@ class Login:
         try:
             response = send(self._transport, "Login with Amazon", "POST", self._url, FORM, body)
         except CallFailed as failure:
-            raise LaneFault(Fault.OUTAGE, f"{failure}.") from None
+            raise Outage(f"{failure}.") from None
         # Nothing of the reply is quoted in an error: it may echo what we sent.
         match response.json():
             case {"access_token": str(token), **rest} if response.status == 200:
@@ -101,7 +101,7 @@ class Login:
                 )
             case {"error": str(code)} if code in APPLICATION_REFUSALS:
                 raise ApplicationRefused(code)
-        raise LaneFault(Fault.OUTAGE, f"Login with Amazon gave no token (HTTP {response.status}).")
+        raise Outage(f"Login with Amazon gave no token (HTTP {response.status}).")
 
     def _grant(self) -> dict[str, str]:
         if self._refresh_token is None:

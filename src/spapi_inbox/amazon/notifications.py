@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spapi_inbox.amazon.client import Client, segment
-from spapi_inbox.amazon.errors import CallFailed, Throttled
+from spapi_inbox.amazon.errors import CallFailed, NoUsableAnswer, Throttled
 from spapi_inbox.domain.quota import Operation
 from spapi_inbox.runtime.clock import MINUTE, Clock
 from spapi_inbox.runtime.shapes import objects
@@ -59,7 +59,7 @@ class NotificationsApi:
         """The queues and partner sources. One of another kind can't be ours, and is left out."""
         found = self._call(GET_DESTINATIONS, "GET", DESTINATIONS)
         if not isinstance(found, list):
-            raise CallFailed(f"{GET_DESTINATIONS.name} answered with no list of destinations")
+            raise NoUsableAnswer(f"{GET_DESTINATIONS.name} answered with no list of destinations")
         return list(filter(None, map(_destination, found)))
 
     def create_destination(self, name: str, resource: Json) -> Destination:
@@ -67,7 +67,7 @@ class NotificationsApi:
         created = self._call(CREATE_DESTINATION, "POST", DESTINATIONS, body=body)
         if destination := _destination(created):
             return destination
-        raise CallFailed(f"{CREATE_DESTINATION.name} answered with no queue or source")
+        raise NoUsableAnswer(f"{CREATE_DESTINATION.name} answered with no queue or source")
 
     def subscriptions(self, type: str) -> list[LiveSubscription]:
         """The seller's subscriptions to a type, of every version and to every destination."""
@@ -81,13 +81,13 @@ class NotificationsApi:
                     return found
                 raise
             if not isinstance(page, dict):
-                raise CallFailed(f"{GET_SUBSCRIPTIONS.name} answered with no payload")
+                raise NoUsableAnswer(f"{GET_SUBSCRIPTIONS.name} answered with no payload")
             entries = objects(page.get("subscriptions"))
             found += [_subscription(GET_SUBSCRIPTIONS, type, each) for each in entries]
             if not page.get("nextToken"):
                 return found
             query = query | {"nextToken": str(page["nextToken"])}
-        raise CallFailed(f"{GET_SUBSCRIPTIONS.name} gave more than {MAX_PAGES} pages")
+        raise NoUsableAnswer(f"{GET_SUBSCRIPTIONS.name} gave more than {MAX_PAGES} pages")
 
     def subscribe(
         self, type: str, payload_version: str, destination_id: str, directive: Json | None
@@ -149,4 +149,4 @@ def _subscription(operation: Operation, type: str, answer: Any) -> LiveSubscript
             return LiveSubscription(
                 id, type, version, to, directive if isinstance(directive, dict) else None
             )
-    raise CallFailed(f"{operation.name} answered with an incomplete subscription")
+    raise NoUsableAnswer(f"{operation.name} answered with an incomplete subscription")

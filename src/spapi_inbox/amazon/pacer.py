@@ -1,149 +1,121 @@
-"""Our side of Amazon's token buckets: one for each operation of one lane."""
+"""When a lane may call Amazon: each operation's token bucket and circuit breaker must agree."""
 
 import json
 import threading
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
+from spapi_inbox.amazon.circuit_breaker import CircuitBreaker
 from spapi_inbox.amazon.errors import Throttled
+from spapi_inbox.amazon.token_bucket import TokenBucket
 from spapi_inbox.domain.quota import Operation
 from spapi_inbox.runtime.clock import MINUTE, Clock
 
-# Real quotas can be far below both the documented rate and the header. A 429 cuts the rate and
-# each answer raises it, which settles just under the real quota.
-SLOW_DOWN = 0.7
-SPEED_UP = 1.05
-SLOWEST = 0.1
-FIRST_REST = 0.5  # after a failure; it doubles with each one in a row
-LONGEST_REST = 5 * MINUTE
-MEMORY = 30 * MINUTE  # what was learned about an operation is dropped when it has been idle so long
-PATIENCE = 12  # a longer wait for a token is not slept through
+STATE_TTL = 30 * MINUTE  # an operation's saved state is dropped when it has been idle this long
+MAX_SLEEP = 12  # a caller that would have to wait longer gets Throttled
 
 
-@dataclass
-class _Bucket:
-    rate: float
-    ceiling: float  # the documented rate, or the header's
-    tokens: float  # negative while callers are asleep waiting for theirs
-    counted_at: float
-    slowed_at: float = 0
-    failures: int = 0
-    rest_until: float = 0
-    booked_until: float = 0  # the tokens up to this time are promised to waiting tasks
+class _Limits(NamedTuple):
+    bucket: TokenBucket
+    breaker: CircuitBreaker
 
-    @property
-    def last_used_at(self) -> float:
-        return max(self.counted_at, self.booked_until)
+    def ready_at(self, now: float) -> float:
+        return max(self.bucket.ready_at(now), self.breaker.open_until)
 
 
 class Pacer:
-    def __init__(self, clock: Clock, remembered: str = "{}") -> None:
+    """Shared by a worker's threads, and saved on the lane for the next worker."""
+
+    def __init__(self, clock: Clock, saved: str = "{}") -> None:
         self._clock = clock
         self._lock = threading.Lock()
-        self._buckets = {
-            Operation(*operation): bucket
-            for operation, values in json.loads(remembered).values()
-            if clock.now() - (bucket := _Bucket(*values)).last_used_at < MEMORY
+        loaded = (_load(Operation(*op), values) for op, values in json.loads(saved).values())
+        self._limits = {
+            limits.bucket.operation: limits
+            for limits in loaded
+            if clock.now() - limits.bucket.last_used_at < STATE_TTL
         }
 
-    def remember(self) -> str:
-        """What the next worker needs to know, as text: nothing, for full buckets at full rate."""
+    def to_json(self) -> str:
+        """Leaves out the operations that are idle and not failing."""
         with self._lock:
-            kept = {
-                operation.name: (operation, astuple(bucket))
-                for operation, bucket in self._buckets.items()
-                if bucket.failures
-                or bucket.booked_until > self._clock.now()
-                or bucket.rate < operation.rate
-                or self._tokens(operation, bucket) < _capacity(operation, bucket)
+            saved = {
+                operation.name: (operation, _dump(bucket, breaker))
+                for operation, (bucket, breaker) in self._limits.items()
+                if breaker.failures or not bucket.is_idle(self._clock.now())
             }
-        return json.dumps(kept)
+        return json.dumps(saved)
 
     def ready_at(self, operation: Operation) -> float:
         with self._lock:
-            return self._ready_at(operation, self._bucket(operation))
+            return self._of(operation).ready_at(self._clock.now())
 
-    def take(self, operation: Operation) -> None:
-        """Wait for one call's quota."""
+    def acquire(self, operation: Operation) -> None:
+        """Take a token, and sleep until the call may be made."""
         with self._lock:
-            bucket = self._bucket(operation)
-            now, ready_at = self._clock.now(), self._ready_at(operation, bucket)
-            if ready_at - now > PATIENCE:
+            limits, now = self._of(operation), self._clock.now()
+            ready_at = limits.ready_at(now)
+            if ready_at - now > MAX_SLEEP:
                 raise Throttled(operation.name, ready_at)
-            self._count(operation, bucket, -1)
+            limits.bucket.take(now)
         if ready_at > now:
             self._clock.sleep(ready_at - now)
 
-    def book(self, throttled: Throttled) -> float:
-        """When a throttled task should try again: one token after the task that booked last.
-
-        If all came back for the next token, all but one would have to wait again.
-        """
+    def reserve(self, throttled: Throttled) -> float:
+        """When a throttled task should retry. Each gets its own token, so they don't collide."""
         with self._lock:
-            for operation, bucket in self._buckets.items():
+            for operation, limits in self._limits.items():
                 if operation.name == throttled.operation:
-                    at = max(throttled.until, bucket.booked_until)
-                    bucket.booked_until = at + 1 / bucket.rate
-                    return at
+                    return limits.bucket.reserve(throttled.until)
         return throttled.until
 
-    def answered(self, operation: Operation, limit: float | None) -> None:
+    def record_success(self, operation: Operation, limit: float | None) -> None:
         with self._lock:
-            bucket = self._bucket(operation)
-            self._count(operation, bucket)
-            at_ceiling = bucket.rate >= bucket.ceiling
-            bucket.ceiling = limit or bucket.ceiling
-            bucket.rate = min(bucket.rate * SPEED_UP, bucket.ceiling)
-            if at_ceiling:
-                bucket.rate = bucket.ceiling
-            bucket.failures, bucket.rest_until = 0, 0
+            bucket, breaker = self._of(operation)
+            bucket.speed_up(self._clock.now(), limit)
+            bucket.allow_burst = True
+            breaker.reset()
 
-    def throttled(self, operation: Operation, sent_at: float) -> None:
+    def record_throttle(self, operation: Operation, sent_at: float) -> None:
         with self._lock:
-            bucket = self._bucket(operation)
-            self._count(operation, bucket)
-            bucket.tokens = min(bucket.tokens, 0)
-            if sent_at >= bucket.slowed_at:  # calls that were in flight together are one signal
-                bucket.rate = max(bucket.rate * SLOW_DOWN, min(SLOWEST, bucket.ceiling))
-                bucket.slowed_at = self._clock.now()
+            self._of(operation).bucket.slow_down(self._clock.now(), sent_at)
 
-    def rest(self, operation: Operation) -> None:
-        """The operation itself is failing: leave it alone, for longer each time."""
+    def back_off(self, operation: Operation) -> None:
+        """The operation itself is failing. Failures during a backoff don't lengthen it."""
         with self._lock:
-            bucket = self._bucket(operation)
-            now = self._clock.now()
-            if now >= bucket.rest_until:
-                self._count(operation, bucket)
-                bucket.rest_until = now + min(FIRST_REST * 2**bucket.failures, LONGEST_REST)
-                bucket.failures = min(bucket.failures + 1, 20)
+            (bucket, breaker), now = self._of(operation), self._clock.now()
+            if not breaker.is_open(now):
+                breaker.trip(now)
+                bucket.refill(now)
+                bucket.allow_burst = False  # until a call succeeds
 
-    def resting(self, operation: Operation) -> bool:
+    def backing_off(self, operation: Operation) -> bool:
         with self._lock:
-            return self._clock.now() < self._bucket(operation).rest_until
+            return self._of(operation).breaker.is_open(self._clock.now())
+
+    resting = backing_off
 
     def failures(self, operation: Operation) -> int:
         with self._lock:
-            return self._bucket(operation).failures
+            return self._of(operation).breaker.failures
 
-    def _bucket(self, operation: Operation) -> _Bucket:
-        if operation not in self._buckets:
-            rate = operation.rate
-            self._buckets[operation] = _Bucket(rate, rate, operation.burst, self._clock.now())
-        return self._buckets[operation]
-
-    def _tokens(self, operation: Operation, bucket: _Bucket) -> float:
-        refill = max(self._clock.now() - bucket.counted_at, 0) * bucket.rate
-        return min(bucket.tokens + refill, _capacity(operation, bucket))
-
-    def _count(self, operation: Operation, bucket: _Bucket, change: int = 0) -> None:
-        bucket.tokens = self._tokens(operation, bucket) + change
-        bucket.counted_at = self._clock.now()
-
-    def _ready_at(self, operation: Operation, bucket: _Bucket) -> float:
-        wait = max(1 - self._tokens(operation, bucket), 0) / bucket.rate
-        return max(self._clock.now() + wait, bucket.rest_until)
+    def _of(self, operation: Operation) -> _Limits:
+        if operation not in self._limits:
+            bucket = TokenBucket.full(operation, self._clock.now())
+            self._limits[operation] = _Limits(bucket, CircuitBreaker())
+        return self._limits[operation]
 
 
-def _capacity(operation: Operation, bucket: _Bucket) -> float:
-    """One under Amazon's burst, to absorb network jitter. In trouble, almost no burst."""
-    troubled = bucket.failures or bucket.rate < operation.rate
-    return 1.25 if troubled else max(operation.burst - 1, 1.25)
+def _dump(bucket: TokenBucket, breaker: CircuitBreaker) -> list[float]:
+    """The order of these values is part of the table's format."""
+    return [
+        *(bucket.rate, bucket.max_rate, bucket.tokens, bucket.refilled_at, bucket.slowed_at),
+        *(breaker.failures, breaker.open_until, bucket.reserved_until),
+    ]
+
+
+def _load(operation: Operation, values: list[float]) -> _Limits:
+    rate, max_rate, tokens, refilled_at, slowed_at, failures, open_until, *optional = values
+    bucket = TokenBucket(operation, rate, max_rate, tokens, refilled_at, slowed_at)
+    bucket.reserved_until = optional[0] if optional else 0  # release 0.1 did not store it
+    bucket.allow_burst = not failures
+    return _Limits(bucket, CircuitBreaker(int(failures), open_until))

@@ -7,7 +7,7 @@ from typing import Any
 
 import urllib3
 
-from spapi_inbox.amazon.errors import CallFailed
+from spapi_inbox.amazon.errors import NoUsableAnswer
 
 TIMEOUT = urllib3.Timeout(connect=3, read=8)
 CONNECTIONS = 24
@@ -57,5 +57,5 @@ def send(
     try:
         reply = transport(method, url, headers, body)
     except OSError as error:
-        raise CallFailed(f"{what} got no answer ({error or type(error).__name__})") from None
+        raise NoUsableAnswer(f"{what} got no answer ({error or type(error).__name__})") from None
     return Response(reply.status, reply.headers, reply.body)

@@ -1,8 +1,8 @@
 """The work of a marketplace that Amazon refuses: parked, and released when Amazon answers again.
 
 Parked work is due a day later, so that no worker or schedule sees it meanwhile. The marketplace's
-full sweep stays awake as the probe. When that is answered it reopens the marketplace, releases the
-parked work, and then sweeps.
+full sweep is not parked: it probes Amazon. When Amazon answers, it reopens the marketplace,
+releases the parked work, and then sweeps.
 """
 
 from dataclasses import replace
@@ -19,9 +19,9 @@ from spapi_inbox.runtime.clock import DAY, MINUTE
 PARKED = "Amazon refuses this marketplace. This waits until it answers again."
 PARKED_FOR = DAY
 PROBE_WAITS = (30, 5 * MINUTE)  # the shortest and the longest
-SETTLE = 2  # after reopening, for the index to show the last work that was parked
+INDEX_LAG = 2  # seconds to wait after reopening, so that the index shows all the parked work
 RELEASE_FOR = 10  # seconds in one job
-MOST_TIMERS = 1_000_000
+MAX_TIMERS = 1_000_000
 
 
 class Closures:
@@ -60,9 +60,9 @@ class Closures:
         except (CallFailed, Throttled):
             wait = min(max(context.now() - closed_at, PROBE_WAITS[0]), PROBE_WAITS[1])
             return self._write([(sweep, waiting.again(context.now() + wait))])
-        # The sweep must know that work is parked before the lane forgets it.
+        # Save PARKED on the sweep before reopening: it is what makes the sweep release the work.
         (written,), due = context.complete(
-            [Completion(sweep, waiting.again(context.now() + SETTLE))]
+            [Completion(sweep, waiting.again(context.now() + INDEX_LAG))]
         )
         if written:
             set_closed(context, marketplace_id, closed=False)
@@ -76,7 +76,7 @@ class Closures:
         keys = [
             key
             for queue in queues
-            for key, _, _ in work.due(sweep.key.lane, queue, until, MOST_TIMERS)[0]
+            for key, _, _ in work.due(sweep.key.lane, queue, until, MAX_TIMERS)[0]
             if key.marketplace_id == sweep.key.marketplace_id and key != sweep.key
         ]
         due: list[Due] = []

@@ -14,8 +14,8 @@ REFUSALS = {400, 401, 403}
 
 
 class Blame(Enum):
-    KEY = auto()  # Amazon answers otherwise, so the failure costs the key an attempt
-    OUTAGE = auto()  # it costs none
+    KEY = auto()  # Amazon answers other calls, so the failure costs the key an attempt
+    OUTAGE = auto()  # the failure costs no attempt
 
 
 class MarketplaceClosed(Exception):
@@ -23,7 +23,7 @@ class MarketplaceClosed(Exception):
 
 
 def diagnose(context: LaneContext, key: WorkKey) -> Blame:
-    """Probe Amazon. Raises MarketplaceClosed or LaneFault if it refuses the one or the other."""
+    """Probe Amazon. Raises MarketplaceClosed or LaneFault if it refuses all of either."""
     lane, kind, failed_in = context.lane, context.kind_of(key), key.marketplace_id
     closed = lane.closed_marketplace_ids
     if failed_in in closed:
@@ -32,7 +32,7 @@ def diagnose(context: LaneContext, key: WorkKey) -> Blame:
     answered, statuses = _probe(context, kind, in_order)
     # A 400 is about the marketplace that was named. A 403 may be about the whole lane.
     if statuses.get(failed_in) == 400 or (answered and statuses.get(failed_in) == 403):
-        # The full sweep probes from now on. It is marked first, so that a crash can't leave none.
+        # The full sweep is what reopens a marketplace, so mark it before closing, in case we crash.
         sweep = WorkKey(lane.id, kind.sweeps[0], failed_in)
         context.store.work.mark(lane, [Mark(sweep, Cause.OPERATOR)])
         set_closed(context, failed_in, closed=True)
@@ -46,12 +46,12 @@ def diagnose(context: LaneContext, key: WorkKey) -> Blame:
             f"application has the {kind.role} role and that the token is this seller's.",
         )
     context.client.answered = False
-    context.client.pacer.rest(kind.record.quota.last_resort.operation)
+    context.client.pacer.back_off(kind.record.quota.last_resort.operation)
     return Blame.OUTAGE
 
 
 def set_closed(context: LaneContext, marketplace_id: str, *, closed: bool) -> None:
-    """If a racing job undoes this, the next failure or probe makes it again."""
+    """A concurrent job may overwrite this. The next failure or probe then sets it again."""
     log.warning(
         "Marketplace closed" if closed else "Marketplace reopened",
         extra={"marketplace_id": marketplace_id},
@@ -69,7 +69,7 @@ def set_closed(context: LaneContext, marketplace_id: str, *, closed: bool) -> No
 def _probe(
     context: LaneContext, kind: AnyKind, marketplace_ids: list[str]
 ) -> tuple[bool, dict[str, int | None]]:
-    """Ask until one answers. Returns whether one did, and how each before it failed."""
+    """Try marketplaces until one answers. Returns whether one did, and the failures' statuses."""
     statuses: dict[str, int | None] = {}
     for marketplace_id in marketplace_ids:
         try:

@@ -1,17 +1,17 @@
 """How a lane pauses itself when no call can work, and resumes when one does."""
 
-from spapi_inbox.amazon.errors import LaneFault
+from spapi_inbox.amazon.errors import LaneFault, Outage
 from spapi_inbox.domain.lane import Fault
 from spapi_inbox.domain.sweeps import sweep_marks
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.runtime.telemetry import log
 
 FAILED_PROBES_FOR_AN_OUTAGE = 3
-OUTAGE = LaneFault(Fault.OUTAGE, "Amazon is not answering. The lane resumes when it does.")
+OUTAGE = Outage("Amazon is not answering. The lane resumes when it does.")
 
 
 class Faults:
-    """A pause is every quota resting, for longer each time. The next call after it is the probe."""
+    """A pause backs off on every quota. The first call after the backoff tests for recovery."""
 
     def __init__(self, context: LaneContext) -> None:
         self._context = context
@@ -39,13 +39,13 @@ class Faults:
         self._latest = fault
         self._client.answered = False
         for quota in self._context.quotas:
-            self._client.pacer.rest(quota.operation)
+            self._client.pacer.back_off(quota.operation)
 
     def save(self) -> None:
         """Leave the pace and any fault on the lane, for the next worker and for the operator."""
         context, pacer = self._context, self._client.pacer
         lane, quotas = context.lane, context.quotas
-        state = self._saved | {"pace": pacer.remember()}
+        state = self._saved | {"pace": pacer.to_json()}
         outage = (
             max(pacer.failures(q.last_resort.operation) for q in quotas)
             >= FAILED_PROBES_FOR_AN_OUTAGE
@@ -63,7 +63,7 @@ class Faults:
             state["resume_at"] = min(pacer.ready_at(quota.operation) for quota in quotas)
         if state == self._saved:
             return
-        if state["fault"]:  # an operator may have cured it since our last call
+        if state["fault"]:  # an operator may have fixed it since our last call
             context.store.lanes.change_unless_retried(lane, **state)
         else:
             context.store.lanes.change(lane.id, **state)

@@ -18,7 +18,7 @@ def to_fallback(ticket: Work) -> Completion:
 class Reads:
     def __init__(self, context: LaneContext) -> None:
         self._context = context
-        self._failed_once: set[WorkKey] = set()  # in a batch
+        self._failed_once: set[WorkKey] = set()  # keys whose batch has failed once
 
     def read(self, quota: Quota, tickets: list[Work]) -> list[Due]:
         """Returns when the tickets' keys, and any that the read marked, are due next."""
@@ -27,7 +27,7 @@ class Reads:
         try:
             return self._complete(kind.read(context, quota, tickets))
         except CallFailed as failure:
-            log.warning("Read failed", extra=self._named(tickets) | {"reason": str(failure)})
+            log.warning("Read failed", extra=self._log_fields(tickets) | {"reason": str(failure)})
             if quota.fallback:
                 return self._batch_failed(quota, tickets, failure)
             if diagnose(context, key) is Blame.OUTAGE:
@@ -35,10 +35,13 @@ class Reads:
             return self._complete([kind.failed(context, ticket, failure) for ticket in tickets])
 
     def _batch_failed(self, quota: Quota, tickets: list[Work], failure: CallFailed) -> list[Due]:
-        """A blip gets one more call. One bad key fails a whole batch, so then it is split."""
+        """Retry a batch once, then read its keys one by one: one bad key can fail them all.
+
+        A 400 is not retried.
+        """
         keys = {ticket.key for ticket in tickets}
         if failure.status != 400:
-            self._context.client.pacer.rest(quota.operation)
+            self._context.client.pacer.back_off(quota.operation)
             if keys.isdisjoint(self._failed_once):
                 self._failed_once.update(keys)
                 return pending(tickets)
@@ -56,10 +59,10 @@ class Reads:
                 context.meter.time(Metric.TIME_TO_FRESH, context.now() - ticket.dirty_since)
                 context.store.last_read.note(context.now())
         for result, tickets in by_result.items():
-            log.info("Read", extra=self._named(tickets) | {"result": result})
+            log.info("Read", extra=self._log_fields(tickets) | {"result": result})
         return due
 
-    def _named(self, tickets: list[Work]) -> dict[str, object]:
+    def _log_fields(self, tickets: list[Work]) -> dict[str, object]:
         key = tickets[0].key
         names = [ticket.key.name for ticket in tickets]
         return {"marketplace_id": key.marketplace_id, self._context.kind_of(key).log_field: names}

@@ -13,7 +13,7 @@ def run_task(context: LaneContext, step: Step, ticket: Work) -> list[Due]:
     try:
         completion = _attempt(context, step, ticket)
     except Throttled as throttled:
-        completion = Completion(ticket, ticket.again(context.client.pacer.book(throttled)))
+        completion = Completion(ticket, ticket.again(context.client.pacer.reserve(throttled)))
     _, due = context.complete([completion])
     return due
 

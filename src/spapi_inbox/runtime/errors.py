@@ -1,5 +1,20 @@
-"""The error that people see."""
+"""The errors that people see, classed by what they can do about each."""
 
 
 class Problem(Exception):
-    """Something the user can put right. The message names the cause and, if it can, the fix."""
+    """An expected failure. The message names the cause and, if it can, the fix.
+
+    With no subclass, it is something in the setup or the state that the user must put right.
+    """
+
+
+class BadInput(Problem):
+    """An argument is malformed or out of range."""
+
+
+class NotFound(Problem):
+    """What was asked for does not exist."""
+
+
+class Unavailable(Problem):
+    """A service is down or out of quota. The user made no mistake, and can try again later."""
