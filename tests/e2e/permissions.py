@@ -23,7 +23,8 @@ class Need:
 class Grant:
     action: str
     resource: str
-    condition: dict = field(default_factory=dict, compare=False)
+    # Compared but not hashed: two grants that differ only in their conditions are two grants.
+    condition: dict = field(default_factory=dict, hash=False)
 
     def allows(self, need):
         """Of the conditions, only `s3:prefix` depends on the call. The rest hold in one account."""

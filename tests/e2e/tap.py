@@ -1,4 +1,4 @@
-"""A botocore plugin that records each AWS call, and can kill its process after a commit.
+"""A botocore plugin that validates and records each AWS call, and can kill after a commit.
 
 Variables alone load it, so the functions and commands under test are the code that ships.
 """
@@ -8,6 +8,8 @@ import os
 import signal
 from functools import partial
 from pathlib import Path
+
+from botocore.validate import validate_parameters
 
 CALLS, KILL_AFTER_COMMIT = "calls.jsonl", "kill-after-commit"  # files in the tap's folder
 
@@ -30,8 +32,14 @@ def recorded(folder):
 def initialize_client_plugin(client):
     folder, caller = Path(os.environ["TAP_FOLDER"]), os.environ["TAP_CALLER"]
     client.meta.events.register("provide-client-params", partial(_record, folder, caller))
+    client.meta.events.register_last("before-parameter-build", _validate)
     if caller == "Ingest":
         client.meta.events.register("after-call.dynamodb.TransactWriteItems", partial(_die, folder))
+
+
+def _validate(model, params, **_):
+    """The check that AWS_CONFIG turns off."""
+    validate_parameters(params, model.input_shape)
 
 
 def _record(folder, caller, model, params, **_):

@@ -7,6 +7,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 from tests.world.dynamodb import DynamoDB, aws_error
+from tests.world.validation import validate
 
 
 class S3:
@@ -126,7 +127,17 @@ class _Client:
         method = getattr(getattr(self._aws, self._service), operation)
 
         def call(*args, **request):
+            if operation != "get_paginator":
+                validate(self._service, operation, request)
             self._aws.calls[where] += 1
-            return self._aws.intercept(*where, request, lambda: method(*args, **request))
+            reply = self._aws.intercept(*where, request, lambda: method(*args, **request))
+            return self._validating(reply, *args) if operation == "get_paginator" else reply
 
         return call
+
+    def _validating(self, paginator, operation):
+        def paginate(**request):
+            validate(self._service, operation, request)
+            return paginator.paginate(**request)
+
+        return SimpleNamespace(paginate=paginate)
