@@ -1,11 +1,16 @@
-"""`Inbox`: one deployment, as the Python API shows it."""
+"""`Inbox`: every query and action on one deployment. Commands and console are built on it.
+
+The logic of each topic is in a module of its own. `Inbox` only hands each what it needs.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from spapi_inbox import health
 from spapi_inbox.admin.deployment import find_deployment, operator_clients
 from spapi_inbox.admin.filters import AnyOf
 from spapi_inbox.admin.listings import refresh
@@ -14,12 +19,23 @@ from spapi_inbox.admin.records import Listing, Seller, SweepStatus
 from spapi_inbox.admin.sellers import erasure, registry
 from spapi_inbox.admin.setup.credentials import set_credentials
 from spapi_inbox.admin.stack_name import choose_stack, find_settings
+from spapi_inbox.admin.triage.dead_letters import DeadLetters
+from spapi_inbox.admin.triage.failed_work import FailedWork
+from spapi_inbox.admin.triage.health import HealthPoint, HealthReport
+from spapi_inbox.admin.triage.holds import HeldNotifications
+from spapi_inbox.admin.triage.notifications import Notifications
+from spapi_inbox.admin.triage.replay import Replayed, Replayer, Tracker
 from spapi_inbox.domain.lane import lane_id
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.sweeps import sweep_marks
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events import ListingChanged
+from spapi_inbox.health.facts import count_queues
+from spapi_inbox.ingest.accept import Ingest
+from spapi_inbox.ingest.routing import Router
 from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP
+from spapi_inbox.notifications.files import SavedMessage
+from spapi_inbox.publish.stream import publish
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.wiring.services import Services
@@ -50,6 +66,55 @@ class Inbox:
         """Find a deployment as the commands do. `stack` and `config` are --stack and --config."""
         stack = choose_stack(stack, lambda: find_settings(None if config is None else Path(config)))
         return cls(find_deployment(stack, operator_clients(session)).services)
+
+    @property
+    def name(self) -> str:
+        return self._services.environment.name
+
+    # Triage
+
+    @cached_property
+    def notifications(self) -> Notifications:
+        services = self._services
+        days = services.settings.inbox_retention_days
+        router = partial(Router, services)
+        return Notifications(services.store, services.turns, services.clock, router, days)
+
+    @cached_property
+    def holds(self) -> HeldNotifications:
+        services = self._services
+        return HeldNotifications(services.store.holds, services.turns, partial(Ingest, services))
+
+    @cached_property
+    def dead_letters(self) -> DeadLetters:
+        services = self._services
+        return DeadLetters(
+            services.aws("sqs"),
+            services.environment,
+            services.store.unpublished,
+            partial(publish, services),
+            partial(count_queues, services),
+        )
+
+    @cached_property
+    def failed_work(self) -> FailedWork:
+        return FailedWork(self._services.store.work, self._services.clock)
+
+    def replay(self, messages: Iterable[SavedMessage], *, track: Tracker = iter) -> Replayed:
+        """Send saved messages to the queue, as if Amazon had."""
+        services = self._services
+        sqs, url = services.aws("sqs"), services.environment.queue_url
+        return Replayer(sqs, url, services.clock, services.pool).replay(messages, track)
+
+    def health(self) -> HealthReport:
+        """Whether the copy can be trusted, and if not, why not."""
+        return HealthReport.of(health.check(self._services))
+
+    def health_series(self, minutes: int) -> list[HealthPoint]:
+        """One point for each recent minute in which the schedule ran, oldest first."""
+        return list(map(HealthPoint.of, health.series(self._services, minutes)))
+
+    # Listings
 
     def listing(
         self, sku: str, *, seller_id: AnyOf = None, marketplace: AnyOf = None
@@ -93,6 +158,8 @@ class Inbox:
         moment = missing_before.timestamp() if missing_before else self._services.clock.now()
         return refresh.confirm_deleted(self._services, seller_id, moment)
 
+    # Credentials and sellers
+
     def set_credentials(self, client_id: str, client_secret: str) -> str | None:
         """Check and store the application's credentials. Returns why, if the check was not made."""
         return set_credentials(self._services, Credentials(client_id, client_secret))
@@ -130,6 +197,8 @@ class Inbox:
         """Erase a seller, or only some marketplaces. Returns what failed: then call it again."""
         names = None if marketplaces is None else _names(marketplaces)
         return erasure.remove_seller(self._services, seller_id, names)
+
+    # Sweeps
 
     def start_sweep(self, seller_id: AnyOf = None) -> list[SweepStatus]:
         """Begin a full sweep now. One that is running starts afresh."""

@@ -1,10 +1,10 @@
-"""What the Python API returns. Their fields are also the commands' JSON."""
+"""The records that `Inbox` returns for listings, sellers and sweeps."""
 
-from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Self
 
+from spapi_inbox.admin.api_record import VERBATIM, ApiRecord, Time, optional_time, to_time
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.record import Item, Record, State
@@ -12,24 +12,12 @@ from spapi_inbox.domain.work import Work
 from spapi_inbox.kinds.listings import listing
 from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
 from spapi_inbox.kinds.listings.work import FULL_SWEEP, ListingWork
-from spapi_inbox.runtime.clock import iso
 
 QUEUED = "queued"  # a sweep's phase from being asked for until its first step
 
 
 @dataclass(frozen=True)
-class _Record:
-    def as_dict(self) -> dict[str, Any]:
-        """The fields as JSON values, with times in ISO 8601."""
-        values = ((each.name, getattr(self, each.name)) for each in fields(self))
-        return {
-            name: iso(value.timestamp()) if isinstance(value, datetime) else value
-            for name, value in values
-        }
-
-
-@dataclass(frozen=True)
-class Listing(_Record):
+class Listing(ApiRecord):
     """Our copy for one seller, marketplace and SKU, and how far it can be trusted."""
 
     seller_id: str
@@ -37,7 +25,7 @@ class Listing(_Record):
     sku: str
     state: State | None  # None, like `item`, only for dirty work that Amazon has never shown
     asin: str | None
-    buyable: bool  # present, and BUYABLE by Amazon's word
+    buyable: bool  # present, and Amazon's status has BUYABLE
     suppressed: bool
     dirty: bool  # marked since the last accepted read
     pending: bool  # a read is to come: it is dirty, or waits for a recheck or a retry
@@ -46,13 +34,13 @@ class Listing(_Record):
     generation: int
     applied_generation: int
     revision: int  # an event with this revision or a lower one is already in `item`
-    read_at: datetime | None
-    changed_at: datetime | None
-    item: Item | None = field(repr=False)  # the last good copy, whatever the state
+    read_at: Time | None
+    changed_at: Time | None
+    item: Item | None = field(repr=False, metadata=VERBATIM)  # the last good copy, in any state
 
     @classmethod
     def of(cls, work: ListingWork, document: Record | None) -> Self:
-        """`work` must have been read first: then what it calls clean is in the document."""
+        """Read `work` before `document`, so that clean work never comes with an old document."""
         state = document.state if document else None
         item = document.item if document else {}
         read_at = max(work.read_at or 0, document.changed_at if document else 0)
@@ -71,8 +59,8 @@ class Listing(_Record):
             generation=work.generation,
             applied_generation=work.applied_generation,
             revision=max(work.revision, document.revision if document else 0),
-            read_at=_time(read_at),
-            changed_at=_time(document.changed_at if document else None),
+            read_at=optional_time(read_at),
+            changed_at=optional_time(document.changed_at if document else None),
             item=item if document else None,
         )
 
@@ -91,7 +79,7 @@ class SellerStatus(StrEnum):
 
 
 @dataclass(frozen=True)
-class Seller(_Record):
+class Seller(ApiRecord):
     """A seller in one SP-API region. One that sells in two regions has two of these."""
 
     seller_id: str
@@ -101,8 +89,8 @@ class Seller(_Record):
     status: SellerStatus
     fault: Fault | None  # why reads have paused by themselves
     fault_detail: str | None  # what Amazon said, and the fix
-    next_probe_at: datetime | None
-    added_at: datetime
+    next_probe_at: Time | None
+    added_at: Time
     closed_marketplaces: tuple[str, ...]  # those of `marketplaces` that Amazon refuses
 
     @classmethod
@@ -115,8 +103,8 @@ class Seller(_Record):
             status=SellerStatus.of(lane),
             fault=lane.fault,
             fault_detail=lane.fault_detail,
-            next_probe_at=_time(lane.resume_at if lane.fault else None),
-            added_at=datetime.fromtimestamp(lane.added_at, UTC),
+            next_probe_at=optional_time(lane.resume_at if lane.fault else None),
+            added_at=to_time(lane.added_at),
             closed_marketplaces=tuple(
                 MARKETPLACES[id].country
                 for id in lane.marketplace_ids
@@ -126,7 +114,7 @@ class Seller(_Record):
 
 
 @dataclass(frozen=True)
-class SweepStatus(_Record):
+class SweepStatus(ApiRecord):
     """One marketplace's full or recent sweep. The counts are of the one running, else the last."""
 
     seller_id: str
@@ -135,9 +123,9 @@ class SweepStatus(_Record):
     phase: str
     running: bool
     first_import: bool  # no full sweep of this marketplace has finished yet
-    started_at: datetime | None
-    finished_at: datetime | None  # of the last one that finished
-    next_at: datetime | None  # None while it is running
+    started_at: Time | None
+    finished_at: Time | None  # of the last one that finished
+    next_at: Time | None  # None while it is running
     checked: int  # Amazon's answers that were compared, some listings twice
     marked: int  # those to be read, because they are new or differ
     unannounced: int  # changes that no notification announced
@@ -157,16 +145,12 @@ class SweepStatus(_Record):
             phase=QUEUED if running and sweep.phase is Phase.IDLE else sweep.phase.value,
             running=running,
             first_import=full and sweep.finished_at is None,
-            started_at=_time(sweep.started_at),
-            finished_at=_time(sweep.finished_at),
-            next_at=None if running else _time(work.due_at),
+            started_at=optional_time(sweep.started_at),
+            finished_at=optional_time(sweep.finished_at),
+            next_at=None if running else optional_time(work.due_at),
             checked=sweep.checked,
             marked=sweep.marked,
             unannounced=sweep.unannounced,
             missed=sweep.missed,
             error=work.error or sweep.error,
         )
-
-
-def _time(moment: float | None) -> datetime | None:
-    return datetime.fromtimestamp(moment, UTC) if moment else None

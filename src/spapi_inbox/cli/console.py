@@ -7,6 +7,8 @@ import typer
 
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
+from spapi_inbox.console import serving
+from spapi_inbox.local.signals import interruptible
 from spapi_inbox.runtime.clock import HOUR
 
 app = typer.Typer()
@@ -24,9 +26,6 @@ def console(
     It uses your AWS credentials. The address that it prints holds a secret that is new for each
     run: anyone on this machine who has it can read the pages and press the buttons.
     """
-    from spapi_inbox.console import serving
-    from spapi_inbox.local.signals import interruptible
-
     services = connect(context).services
     with suppress(KeyboardInterrupt), interruptible(), serving(services, port) as url:
         print(url, flush=True)

@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from enum import StrEnum
-from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.filters import AnyOf, matches, several
-from spapi_inbox.cli.options import connect, count_option
+from spapi_inbox.admin.filters import AnyOf
+from spapi_inbox.admin.triage.dead_letters import MAX_EXAMINED, DeadLetters, LetterSearch, Source
+from spapi_inbox.cli.options import count_option
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -21,35 +19,19 @@ from spapi_inbox.cli.output import (
     print_records,
     report_bulk,
 )
-from spapi_inbox.cli.scope import SellerOption
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.cli.scope import SellerOption, open_inbox
 from spapi_inbox.runtime.telemetry import log
 
-if TYPE_CHECKING:
-    from spapi_inbox.admin.triage.dlq import Handled, Letter
-    from spapi_inbox.wiring.services import Services
-
-app = typer.Typer(
-    name="dlq",
-    help="List and redrive dead letters and unpublished events.",
-    no_args_is_help=True,
-)
-
-
-class SourceName(StrEnum):
-    DLQ = "dlq"
-    RULE_DLQ = "rule-dlq"
-    UNPUBLISHED = "unpublished"
+app = typer.Typer(name="dlq", no_args_is_help=True)
 
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="From `dlq list`.")]
-From = Annotated[
-    list[SourceName] | None,
+SourceOption = Annotated[
+    list[Source] | None,
     typer.Option("--source", help="Only this source. Repeatable."),
 ]
 Look = Annotated[int, count_option(1, "Look at this many in each source.")]
 
-LOOK = 1000
 _COLUMNS = ("source", "id", "sent_at", "type", "seller_id", "junk", "reason")
 
 
@@ -57,16 +39,16 @@ _COLUMNS = ("source", "id", "sent_at", "type", "seller_id", "junk", "reason")
 def list_letters(
     context: typer.Context,
     seller: SellerOption = None,
-    source: From = None,
-    look: Look = LOOK,
+    source: SourceOption = None,
+    look: Look = MAX_EXAMINED,
     as_json: JsonOption = False,
 ) -> None:
     """List dead letters, with why each was refused. They stay where they are.
 
     Junk is what ingest would refuse again. Bodies are never printed: they can hold secrets.
     """
-    letters = _choose(connect(context).services, None, seller, source, look)
-    rows = map(asdict, letters)
+    search = _search(open_inbox(context).dead_letters, None, seller, source, look)
+    rows = (letter.as_dict() for letter in search.letters)
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="No dead letters.")
 
 
@@ -75,8 +57,8 @@ def redrive(
     context: typer.Context,
     ids: Ids = None,
     seller: SellerOption = None,
-    source: From = None,
-    look: Look = LOOK,
+    source: SourceOption = None,
+    look: Look = MAX_EXAMINED,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -90,33 +72,26 @@ def redrive(
     Example:
       spapi-inbox dlq redrive --yes
     """
-    from spapi_inbox.admin.triage import dlq
-
-    services = connect(context).services
-    letters = _choose(services, ids, seller, source, look)
-    chosen = [letter for letter in letters if not letter.junk]
-    if junk := len(letters) - len(chosen):
+    dead_letters = open_inbox(context).dead_letters
+    search = _search(dead_letters, ids, seller, source, look)
+    chosen = search.redrivable
+    if junk := len(search.letters) - len(chosen):
         print_note(
             f"Leaving {junk:,} that ingest would refuse again. `spapi-inbox dlq list` says why, "
             "and `spapi-inbox dlq drop` deletes them."
         )
     if confirm_bulk("redrive", len(chosen), "dead letter", dry_run=dry_run, yes=yes or bool(ids)):
-        wanted = partial(_matches, ids=ids, seller=seller)
         with _log_as_notes():
-            handled = [
-                result
-                for each in dict.fromkeys(letter.source for letter in chosen)
-                for result in dlq.redrive(services, each, wanted, look)
-            ]
-        _report("Redrove", handled, len(chosen), as_json)
+            results = dead_letters.redrive(search)
+        report_bulk("Redrove", [each.as_dict() for each in results], len(chosen), as_json=as_json)
 
 
 @app.command()
 def drop(
     context: typer.Context,
     ids: Ids = None,
-    source: From = None,
-    look: Look = LOOK,
+    source: SourceOption = None,
+    look: Look = MAX_EXAMINED,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -129,49 +104,24 @@ def drop(
     Example:
       spapi-inbox dlq drop --yes
     """
-    from spapi_inbox.admin.triage import dlq
-
-    def wanted(letter: dlq.Letter) -> bool:
-        return letter.id in ids if ids else letter.junk
-
-    services = connect(context).services
-    chosen = list(filter(wanted, _choose(services, ids, None, source, look)))
+    dead_letters = open_inbox(context).dead_letters
+    search = _search(dead_letters, ids, None, source, look)
+    chosen = search.droppable
     noun = "dead letter" if ids else "junk message"
     if confirm_bulk("drop", len(chosen), noun, dry_run=dry_run, yes=yes or bool(ids)):
-        handled = [
-            result
-            for each in dict.fromkeys(letter.source for letter in chosen)
-            for result in dlq.drop(services, each, wanted, look)
-        ]
-        _report("Dropped", handled, len(chosen), as_json)
+        results = dead_letters.drop(search)
+        report_bulk("Dropped", [each.as_dict() for each in results], len(chosen), as_json=as_json)
 
 
-def _choose(
-    services: "Services", ids: list[str] | None, seller: AnyOf, source: AnyOf, look: int
-) -> list["Letter"]:
-    from spapi_inbox.admin.triage.dlq import Source, survey
+def _search(
+    dead_letters: DeadLetters, ids: AnyOf, seller: AnyOf, source: AnyOf, look: int
+) -> LetterSearch:
+    def warn(full: Source) -> None:
+        print_note(f"Looked at {look:,} in {full}, which may hold more. Raise --look for more.")
 
-    letters = []
-    for each in map(Source, several(source)) if source else Source:
-        found = survey(services, each, look)
-        if len(found) == look:
-            print_note(f"Looked at {look:,} in {each}, which may hold more. Raise --look for more.")
-        letters += found
-    if unknown := set(ids or ()).difference(letter.id for letter in letters):
-        raise Problem(f"There is no dead letter {min(unknown)}. See `spapi-inbox dlq list`.")
-    return [letter for letter in letters if _matches(letter, ids, seller)]
-
-
-def _matches(letter: "Letter", ids: list[str] | None, seller: AnyOf) -> bool:
-    return (not ids or letter.id in ids) and matches(seller, letter.seller_id)
-
-
-def _report(verb: str, handled: list["Handled"], expected: int, as_json: bool) -> None:
-    results = [
-        {"source": each.letter.source, "id": each.letter.id, "reason": each.failure}
-        for each in handled
-    ]
-    report_bulk(verb, results, expected, as_json=as_json)
+    return dead_letters.search(
+        ids or None, seller_id=seller, source=source or None, look=look, on_truncated=warn
+    )
 
 
 class _Notes(logging.Handler):

@@ -1,16 +1,15 @@
 """`health`."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
 
 import typer
 
-from spapi_inbox.cli.options import connect
-from spapi_inbox.cli.output import JsonOption, print_record, print_records, printable
-from spapi_inbox.runtime.clock import iso
-
-if TYPE_CHECKING:
-    from spapi_inbox.health import Health
+from spapi_inbox.admin.display import printable
+from spapi_inbox.admin.triage.health import HealthReport
+from spapi_inbox.cli.output import JsonOption, print_record, print_records
+from spapi_inbox.cli.scope import open_inbox
+from spapi_inbox.health import Verdict
+from spapi_inbox.health.conditions import duration
 
 app = typer.Typer()
 
@@ -25,29 +24,18 @@ def health(context: typer.Context, as_json: JsonOption = False) -> None:
     Example:
       spapi-inbox health --json | jq -r '.reasons[].command'
     """
-    from spapi_inbox.health import Verdict, check
-
-    found = check(connect(context).services)
+    found = open_inbox(context).health()
     if as_json:
-        print_record(_record(found), as_json=True)
+        print_record(found.as_dict(), as_json=True)
     else:
         _show(found)
     if found.verdict is Verdict.FAILING:
         raise typer.Exit(1)
 
 
-def _record(found: "Health") -> dict[str, Any]:
-    record = asdict(found)
-    times = {name: iso(value) for name, value in record.items() if name.endswith("_at") and value}
-    days = [{"date": day.date, "counts": day.counts} for day in found.days]
-    return record | times | {"reasons": list(record["reasons"]), "days": days}
-
-
-def _show(found: "Health") -> None:
-    from spapi_inbox.health.conditions import duration
-
-    def ago(moment: float | None) -> str | None:
-        return f"{duration(found.checked_at - moment)} ago" if moment else None
+def _show(found: HealthReport) -> None:
+    def ago(moment: datetime | None) -> str | None:
+        return f"{duration((found.checked_at - moment).total_seconds())} ago" if moment else None
 
     print(f"Verdict: {found.verdict}\n")
     for reason in found.reasons:

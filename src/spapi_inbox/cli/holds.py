@@ -1,11 +1,9 @@
 """`holds`: notifications that could not be trusted or scoped."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -16,13 +14,9 @@ from spapi_inbox.cli.output import (
     report_bulk,
     with_progress,
 )
-from spapi_inbox.cli.scope import SellerOption, filter_option
+from spapi_inbox.cli.scope import SellerOption, filter_option, open_inbox
 
-app = typer.Typer(
-    name="holds",
-    help="Release or drop notifications that were not trusted.",
-    no_args_is_help=True,
-)
+app = typer.Typer(name="holds", no_args_is_help=True)
 
 Ids = Annotated[
     list[str] | None,
@@ -44,9 +38,8 @@ def list_holds(
     as_json: JsonOption = False,
 ) -> None:
     """List holds, oldest first. Each reason says what to do."""
-    from spapi_inbox.admin.triage import holds
-
-    rows = map(holds.describe, holds.select(connect(context).services, (), seller, cause))
+    holds = open_inbox(context).holds.search(seller_id=seller, cause=cause)
+    rows = (hold.as_dict() for hold in holds)
     nothing = "No hold matches." if seller or cause else "No holds."
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty=nothing)
 
@@ -58,11 +51,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show one hold and its payload."""
-    from spapi_inbox.admin.triage import holds
-
-    held = holds.find(connect(context).services, id)
-    payload = held.notification.document["payload"]
-    print_record(holds.describe(held) | {"payload": payload}, as_json=as_json)
+    print_record(open_inbox(context).holds.find(id).as_dict(), as_json=as_json)
 
 
 @app.command()
@@ -83,14 +72,11 @@ def release(
     Example:
       spapi-inbox holds release --seller A1EXAMPLE --yes
     """
-    from spapi_inbox.admin.triage import holds
-
-    services = connect(context).services
-    chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
-    if not confirm_bulk("release", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
-        return
-    results = with_progress(holds.release(services, chosen), "Releasing", len(chosen))
-    report_bulk("Released", list(map(asdict, results)), len(chosen), as_json=as_json)
+    holds = open_inbox(context).holds
+    chosen = [hold.id for hold in holds.search(ids or None, seller_id=seller, cause=cause)]
+    if confirm_bulk("release", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
+        results = holds.release(with_progress(chosen, "Releasing", len(chosen)))
+        report_bulk("Released", [each.as_dict() for each in results], len(chosen), as_json=as_json)
 
 
 @app.command()
@@ -109,12 +95,8 @@ def drop(
     Example:
       spapi-inbox holds drop --cause foreign-application --yes
     """
-    from spapi_inbox.admin.triage import holds
-
-    services = connect(context).services
-    chosen = [held.id for held in holds.select(services, ids or (), seller, cause)]
+    holds = open_inbox(context).holds
+    chosen = [hold.id for hold in holds.search(ids or None, seller_id=seller, cause=cause)]
     if confirm_bulk("drop", len(chosen), "hold", dry_run=dry_run, yes=yes or bool(ids)):
-        for id in with_progress(chosen, "Dropping", len(chosen)):
-            services.store.holds.delete(id)
-        results = [{"id": id, "reason": None} for id in chosen]
-        report_bulk("Dropped", results, len(chosen), as_json=as_json)
+        results = holds.drop(with_progress(chosen, "Dropping", len(chosen)))
+        report_bulk("Dropped", [each.as_dict() for each in results], len(chosen), as_json=as_json)

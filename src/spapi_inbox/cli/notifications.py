@@ -1,13 +1,15 @@
 """`inbox`: the record of accepted notifications."""
 
-from dataclasses import asdict
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
-from spapi_inbox.admin.filters import matches
-from spapi_inbox.cli.options import connect, count_option, time_bound
+from spapi_inbox.admin.display import indented, printable
+from spapi_inbox.admin.triage.notifications import MAX_EXAMINED, MAX_MATCHES
+from spapi_inbox.admin.triage.search import NotificationFilters, Search
+from spapi_inbox.admin.triage.trace import NotificationSummary, Progress
+from spapi_inbox.cli.options import count_option, time_bound
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -16,43 +18,38 @@ from spapi_inbox.cli.output import (
     print_note,
     print_record,
     print_records,
-    printable,
     report_bulk,
     with_progress,
 )
-from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option
-from spapi_inbox.domain.lane import seller_of
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option, open_inbox
 
-if TYPE_CHECKING:
-    from spapi_inbox.admin.triage.search import Search
-
-app = typer.Typer(
-    name="inbox", help="Accepted notifications, and what became of each.", no_args_is_help=True
-)
+app = typer.Typer(name="inbox", no_args_is_help=True)
 
 
-class Progress(StrEnum):
-    PENDING = "pending"
-    DONE = "done"
-    FAILED = "failed"
-    NOTED = "noted"
-    DISMISSED = "dismissed"
+def _check_time(text: str | None) -> str | None:
+    """Make a bad time a usage error. The search works out the moment, by its own clock."""
+    time_bound(text, now=0)
+    return text
+
+
+def _time_option(help: str) -> Any:
+    return typer.Option(metavar="TIME", help=help, callback=_check_time)
 
 
 Type = Annotated[list[str] | None, filter_option("--type", "NAME", "Only this notification type.")]
-State = Annotated[list[Progress] | None, typer.Option(help="What became of it. Repeatable.")]
+ProgressOption = Annotated[
+    list[Progress] | None, typer.Option(help="What became of it. Repeatable.")
+]
 Since = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
+    _time_option("Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
 ]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Received up to this time.")]
+Until = Annotated[str | None, _time_option("Received up to this time.")]
 Text = Annotated[
     list[str] | None, filter_option("--search", "TEXT", "Text in the payload, in any case.")
 ]
 Look = Annotated[int, count_option(0, "Look at this many notifications; 0 for all.")]
 
-LOOK = 10_000
 _COLUMNS = (
     *("received_at", "notification_id", "type", "seller_id"),
     *("channel", "delay_seconds", "state", "skus"),
@@ -66,12 +63,14 @@ def list_inbox(
     type: Type = None,
     seller: SellerOption = None,
     sku: SkuOption = None,
-    state: State = None,
+    state: ProgressOption = None,
     since: Since = None,
     until: Until = None,
     text: Text = None,
-    limit: Annotated[int, count_option(0, "Stop after this many matches; 0 for all.")] = 100,
-    look: Look = LOOK,
+    limit: Annotated[
+        int, count_option(0, "Stop after this many matches; 0 for all.")
+    ] = MAX_MATCHES,
+    look: Look = MAX_EXAMINED,
     as_json: JsonOption = False,
 ) -> None:
     """List notifications, newest first. It says how far it looked.
@@ -80,16 +79,13 @@ def list_inbox(
     Example:
       spapi-inbox inbox list --sku MUG-RED --since 2h
     """
-    from spapi_inbox.admin.triage.entries import describe
-    from spapi_inbox.admin.triage.search import Filter, Search
-
-    services = connect(context).services
-    first, last = (time_bound(time, services.clock.now()) for time in (since, until))
-    wanted = Filter(
-        type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
+    filters = NotificationFilters(
+        type=type, seller_id=seller, sku=sku, state=state, since=since, until=until, text=text
     )
-    search = Search(services, wanted, limit=limit or None, look=look or None)
-    print_records(map(describe, search), as_json=as_json, columns=_COLUMNS, if_empty="")
+    notifications = open_inbox(context).notifications
+    search = notifications.search(limit=limit or None, look=look or None, **filters)
+    rows = (found.as_dict() for found in search)
+    print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="")
     _say_how_far(search, "--limit" if limit and search.found == limit else "--look")
 
 
@@ -100,15 +96,12 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show a notification's provenance, work and payload."""
-    from spapi_inbox.admin.triage import entries as inbox
-    from spapi_inbox.admin.triage.payload import indented
-
-    for found in inbox.find(connect(context).services, id):
-        record, work = inbox.describe(found), inbox.describe_work(found)
-        payload = found.entry.notification.document["payload"]
+    for found in open_inbox(context).notifications.find(id):
+        record = found.as_dict()
         if as_json:
-            print_record(record | {"work": work, "payload": payload}, as_json=True)
+            print_record(record, as_json=True)
             continue
+        work, payload = record.pop("work"), record.pop("payload")
         print_record(record, as_json=False)
         if work:
             print()
@@ -126,11 +119,11 @@ def reprocess(
     type: Type = None,
     seller: SellerOption = None,
     sku: SkuOption = None,
-    state: State = None,
+    state: ProgressOption = None,
     since: Since = None,
     until: Until = None,
     text: Text = None,
-    look: Look = LOOK,
+    look: Look = MAX_EXAMINED,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -143,27 +136,25 @@ def reprocess(
     Example:
       spapi-inbox inbox reprocess --type ORDER_CHANGE --since 2h --yes
     """
-    from spapi_inbox.admin.triage import entries as inbox
-    from spapi_inbox.admin.triage.search import Filter, Search
-
-    services = connect(context).services
-    first, last = (time_bound(time, services.clock.now()) for time in (since, until))
-    wanted = Filter(
-        type=type, seller_id=seller, sku=sku, state=state, since=first, until=last, text=text
+    filters = NotificationFilters(
+        type=type, seller_id=seller, sku=sku, state=state, since=since, until=until, text=text
     )
-    if ids and wanted != Filter():
+    if ids and any(filters.values()):
         raise typer.BadParameter("Give ids or filters, not both.")
+    notifications = open_inbox(context).notifications
+    chosen: Sequence[NotificationSummary]
     if ids:
-        keys = [found.entry.key for id in dict.fromkeys(ids) for found in inbox.find(services, id)]
+        chosen = notifications.find(ids)
     else:
-        search = Search(services, wanted, limit=None, look=look or None)
-        keys = [found.entry.key for found in search]
+        search = notifications.search(limit=None, look=look or None, **filters)
+        chosen = list(search)
         _say_how_far(search, "--look")
     yes = yes or bool(ids)
-    if not confirm_bulk("reprocess", len(keys), "notification", dry_run=dry_run, yes=yes):
-        return
-    results = with_progress(inbox.reprocess(services, keys), "Reprocessing", len(keys))
-    report_bulk("Reprocessed", list(map(asdict, results)), len(keys), as_json=as_json)
+    if confirm_bulk("reprocess", len(chosen), "notification", dry_run=dry_run, yes=yes):
+        results = notifications.reprocess(with_progress(chosen, "Reprocessing", len(chosen)))
+        report_bulk(
+            "Reprocessed", [each.as_dict() for each in results], len(chosen), as_json=as_json
+        )
 
 
 @app.command()
@@ -182,24 +173,14 @@ def dismiss(
 
     They stop counting against health. `inbox reprocess` tries one again.
     """
-    from spapi_inbox.admin.triage import entries as inbox
-
-    services = connect(context).services
-    feeds = [
-        feed
-        for feed in inbox.failing_feeds(services, None)
-        if matches(seller, seller_of(feed.key.lane))
-    ]
-    if ids:
-        feeds = [feed for feed in feeds if feed.key.name in ids]
-        if unknown := set(ids) - {feed.key.name for feed in feeds}:
-            raise Problem(f"Feed {min(unknown)} is not failing, so nothing was dismissed.")
+    failed_work = open_inbox(context).failed_work
+    feeds = failed_work.feeds(ids or None, seller_id=seller)
     if confirm_bulk("dismiss", len(feeds), "feed", dry_run=dry_run, yes=yes or bool(ids)):
-        results = [inbox.dismiss(services, feed) for feed in feeds]
-        report_bulk("Dismissed", results, len(feeds), as_json=as_json)
+        results = failed_work.dismiss(feeds)
+        report_bulk("Dismissed", [each.as_dict() for each in results], len(feeds), as_json=as_json)
 
 
-def _say_how_far(search: "Search", bound: str) -> None:
+def _say_how_far(search: Search, bound: str) -> None:
     if search.resume_at is None:
         print_note(f"Found {search.found:,} among all {search.looked:,} in that period.")
     else:

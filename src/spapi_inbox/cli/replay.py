@@ -1,10 +1,12 @@
 """`replay`: send saved messages to the queue."""
 
+from functools import partial
+
 import typer
 
 from spapi_inbox.cli.explain import EventFiles
-from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import JsonOption, print_error, print_note, print_record, with_progress
+from spapi_inbox.cli.scope import open_inbox
 from spapi_inbox.notifications.files import SavedMessage, read_messages
 from spapi_inbox.runtime.errors import Problem
 
@@ -35,24 +37,18 @@ def replay(context: typer.Context, files: EventFiles, as_json: JsonOption = Fals
         print_note("Nothing was sent.")
         raise typer.Exit(1)
 
-    from spapi_inbox.admin.triage.replay import replay as send
-
-    sendings = with_progress(send(connect(context).services, messages), "Sending", len(messages))
-    failures = [
-        {"file": each.message.file, "place": each.message.place, "reason": each.failure}
-        for each in sendings
-        if each.failure
-    ]
-    sent = len(messages) - len(failures)
-    for failure in failures:
-        print_error("{file}, {place}: {reason}".format(**failure))
+    track = partial(with_progress, description="Sending", total=len(messages))
+    result = open_inbox(context).replay(messages, track=track)
+    for failure in result.failures:
+        print_error(f"{failure.file}, {failure.place}: {failure.reason}")
     if as_json:
-        print_record({"sent": sent, "failed": len(failures), "failures": failures}, as_json=True)
+        print_record(result.as_dict(), as_json=True)
     else:
-        print(f"Sent {sent:,} of {len(messages):,} message{'' if len(messages) == 1 else 's'}.")
-        if sent:
+        noun = "message" if len(messages) == 1 else "messages"
+        print(f"Sent {result.sent:,} of {len(messages):,} {noun}.")
+        if result.sent:
             print_note(
                 "See what became of them: `spapi-inbox inbox list`, `holds list`, `dlq list`."
             )
-    if failures:
+    if result.failures:
         raise typer.Exit(1)

@@ -1,21 +1,19 @@
 """Which deployment, seller and marketplace a command is about."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from spapi_inbox.admin.filters import AnyOf, several
+from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import print_note
-
-if TYPE_CHECKING:
-    from spapi_inbox.admin.python_api import Inbox
 
 
 def filter_option(name: str, metavar: str, help: str) -> Any:
     """An option that narrows a command. Repeated, it means any of its values.
 
-    Empty, as from an unset variable, it must not mean all.
+    An empty value is refused, so that an unset shell variable can't select everything.
     """
 
     def refuse_empty(values: list[str] | None) -> list[str] | None:
@@ -35,13 +33,11 @@ SkuOption = Annotated[list[str] | None, filter_option("--sku", "SKU", "Only this
 NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 
-def open_inbox(context: typer.Context) -> "Inbox":
-    from spapi_inbox.admin.python_api import Inbox
-
+def open_inbox(context: typer.Context) -> Inbox:
     return Inbox(connect(context).services)
 
 
-def warn_of_stopped_sellers(inbox: "Inbox", seller_id: AnyOf) -> None:
+def warn_of_stopped_sellers(inbox: Inbox, seller_id: AnyOf) -> None:
     """Work that was asked for waits while its seller is not being read."""
     for seller in inbox.sellers(seller_id):
         if seller.status == "paused":

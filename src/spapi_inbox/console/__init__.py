@@ -1,4 +1,4 @@
-"""A web page on loopback, over the same functions as the commands. Nothing public is deployed."""
+"""A web page on loopback, built on `Inbox` like the commands. Nothing public is deployed."""
 
 from spapi_inbox.console.server import serving
 

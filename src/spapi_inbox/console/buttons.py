@@ -1,15 +1,12 @@
 """The buttons. Each acts, then sends the browser to a page that says what was `done`.
 
-Their subjects travel in the query, because a form's fields would alter line breaks in a SKU.
+Arguments go in the query string, because a form's fields would alter line breaks in a SKU.
 """
 
 from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from spapi_inbox.admin.python_api import Inbox
-from spapi_inbox.admin.triage import entries as inbox
-from spapi_inbox.admin.triage import holds
-from spapi_inbox.console.pages import services
+from spapi_inbox.console.pages import inbox
 from spapi_inbox.runtime.errors import Problem
 
 blueprint = Blueprint("buttons", __name__)
@@ -18,8 +15,8 @@ blueprint = Blueprint("buttons", __name__)
 @blueprint.post("/reprocess")
 def reprocess() -> Response:
     id = request.args["id"]
-    keys = [found.entry.key for found in inbox.find(services(), id)]
-    results = list(inbox.reprocess(services(), keys))
+    notifications = inbox().notifications
+    results = notifications.reprocess(notifications.find(id))
     if skipped := [result.reason for result in results if result.reason]:
         raise Problem(f"Not reprocessed. {skipped[0]}")
     done = results[0].outcome if results else None
@@ -28,7 +25,7 @@ def reprocess() -> Response:
 
 @blueprint.post("/release")
 def release() -> Response:
-    results = list(holds.release(services(), [request.args["id"]]))
+    results = inbox().holds.release(request.args["id"])
     done = "held" if any(result.reason for result in results) else "released"
     return redirect(url_for("pages.holds", done=done if results else "gone"), 303)
 
@@ -36,7 +33,7 @@ def release() -> Response:
 @blueprint.post("/refresh")
 def refresh() -> Response:
     seller, marketplace, sku = (request.args[name] for name in ("seller", "marketplace", "sku"))
-    Inbox(services()).refresh(seller_id=seller, marketplace=marketplace, sku=sku)
+    inbox().refresh(seller_id=seller, marketplace=marketplace, sku=sku)
     if request.args.get("back") == "failures":
         return redirect(url_for("pages.failures", done="marked"), 303)
     page = url_for(

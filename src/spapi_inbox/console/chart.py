@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, count
 
-from spapi_inbox.health import Point
+from spapi_inbox.admin.triage.health import HealthPoint
 from spapi_inbox.health.conditions import duration
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 
@@ -31,30 +31,32 @@ class Chart:
     height: int = HEIGHT
 
 
-def flow(points: list[Point], now: float) -> Chart:
-    values = {point.at: float(point.received) for point in points}
+def flow(points: list[HealthPoint], now: float) -> Chart:
+    values = {point.at.timestamp(): float(point.received) for point in points}
     tops = (digit * 10**power for power in count(1) for digit in (1, 2, 4, 6))
     top = next(top for top in tops if top >= max(values.values(), default=0))
     return _chart(values, top, now, "{:,.0f}".format)
 
 
-def freshness(points: list[Point], now: float) -> Chart:
-    values = {point.at: point.oldest_dirty_age for point in points}
+def freshness(points: list[HealthPoint], now: float) -> Chart:
+    values = {point.at.timestamp(): point.oldest_dirty_age for point in points}
     tops = chain(_ROUND_AGES, (DAY * 2**power for power in count()))
     top = next(top for top in tops if top >= max(values.values(), default=0))
     return _chart(values, top, now, lambda age: duration(age).replace("minutes", "min"))
 
 
-def _chart(values: dict[float, float], top: int, now: float, say: Callable[[float], str]) -> Chart:
+def _chart(
+    values: dict[float, float], top: int, now: float, label: Callable[[float], str]
+) -> Chart:
     first = (int(now // MINUTE) - MINUTES + 1) * MINUTE
     minutes = [(number * STEP, first + number * MINUTE) for number in range(MINUTES)]
     return Chart(
         bars=[
-            Bar(x, max(round(values[at] / top * HEIGHT, 1), 1), f"{_time(at)}: {say(values[at])}")
+            Bar(x, max(round(values[at] / top * HEIGHT, 1), 1), f"{_time(at)}: {label(values[at])}")
             for x, at in minutes
             if at in values
         ],
-        levels=[(HEIGHT * (1 - share), say(top * share)) for share in (0, 0.5, 1)],
+        levels=[(HEIGHT * (1 - share), label(top * share)) for share in (0, 0.5, 1)],
         times=[(x, _time(at)) for x, at in minutes if at % LABEL_EVERY == 0],
     )
 

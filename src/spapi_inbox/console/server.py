@@ -11,6 +11,7 @@ from flask import Flask
 from jinja2 import StrictUndefined
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.console import buttons, pages, wording
 from spapi_inbox.console.guard import Guard
 from spapi_inbox.runtime.errors import Problem
@@ -29,7 +30,7 @@ class _Handler(WSGIRequestHandler):
 def create_app(services: Services, secret: str) -> Flask:
     """The console, which answers only under `/<secret>/`."""
     app = Flask(__package__)
-    app.config["SERVICES"] = services
+    app.config["INBOX"] = Inbox(services)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= wording.filters(services.clock)
     app.register_blueprint(pages.blueprint)

@@ -1,18 +1,16 @@
-"""The templates' filters: values as people say them."""
+"""The templates' filters: times, numbers and ids formatted for reading."""
 
 import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from spapi_inbox.admin.triage.payload import indented
-from spapi_inbox.cli.output import printable
-from spapi_inbox.domain.lane import seller_of
+from spapi_inbox.admin.display import indented, printable
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.health.conditions import duration
 from spapi_inbox.runtime.clock import Clock, iso, parse_time
 
-Moment = float | str | datetime
+Moment = str | datetime
 COMMAND = re.compile(r"`(spapi-inbox [\w -]+)`")  # any other backtick may be part of a SKU
 
 
@@ -28,7 +26,6 @@ def filters(clock: Clock) -> dict[str, Callable[..., Any]]:
         "delay": lambda seconds: f"{seconds:.1f} s" if seconds < 60 else duration(seconds),
         "number": "{:,}".format,
         "country": lambda id: MARKETPLACES[id].country if id in MARKETPLACES else id,
-        "seller": seller_of,
         "split_at_commands": COMMAND.split,
         "printable": printable,
         "indented": indented,
@@ -38,4 +35,4 @@ def filters(clock: Clock) -> dict[str, Callable[..., Any]]:
 def _seconds(moment: Moment) -> float:
     if isinstance(moment, datetime):
         return moment.timestamp()
-    return (parse_time(moment) or 0) if isinstance(moment, str) else moment
+    return parse_time(moment) or 0

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from spapi_inbox.admin.python_api import Inbox
-from spapi_inbox.admin.triage.replay import replay
 from spapi_inbox.domain.record import State
 from spapi_inbox.events import SOURCE, ListingChanged
 from spapi_inbox.local.simulator import Simulator
@@ -46,9 +45,9 @@ class Observer:
 
     def send(self, messages: Iterable[Json | str]) -> None:
         bodies = (each if isinstance(each, str) else json.dumps(each) for each in messages)
-        for sending in replay(self.services, (SavedMessage("", "", body) for body in bodies)):
-            if sending.failure:
-                raise Problem(sending.failure)
+        result = self.inbox.replay(SavedMessage("", "", body) for body in bodies)
+        if result.failures:
+            raise Problem(result.failures[0].reason)
 
     def depth(self, queue_url: str) -> int:
         """The messages in a queue, hidden ones too."""

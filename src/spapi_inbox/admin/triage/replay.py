@@ -1,13 +1,18 @@
 """Sending saved messages to the queue, as Amazon would."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
+from typing import TYPE_CHECKING
 
+from spapi_inbox.admin.api_record import ApiRecord
 from spapi_inbox.notifications.files import SavedMessage
 from spapi_inbox.runtime.batching import sized_chunks
-from spapi_inbox.wiring.services import Services
+from spapi_inbox.runtime.clock import Clock
+
+if TYPE_CHECKING:
+    from types_boto3_sqs import SQSClient
 
 MAX_ENTRIES = 10
 MAX_BYTES = 1024 * 1024  # SQS's limit for one message, and for a whole batch
@@ -16,22 +21,67 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
-class Sending:
-    message: SavedMessage
-    failure: str | None = None
+class Unsent(ApiRecord):
+    file: str
+    place: str  # where in the file, such as "line 3"
+    reason: str
 
 
-def replay(services: Services, messages: Iterable[SavedMessage]) -> Iterator[Sending]:
-    """What became of each message. Batches overlap, so they arrive in no order."""
-    sendable = []
-    for message in messages:
-        if refusal := _refusal(message.body):
-            yield Sending(message, refusal)
-        else:
-            sendable.append(message)
-    batches = sized_chunks(sendable, MAX_ENTRIES, MAX_BYTES, lambda message: message.body)
-    for sendings in services.pool.map(partial(_send, services), batches):
-        yield from sendings
+@dataclass(frozen=True)
+class Replayed(ApiRecord):
+    sent: int
+    failed: int
+    failures: tuple[Unsent, ...]
+
+
+# Passes on one result for each message as it comes, and can show progress meanwhile.
+Tracker = Callable[[Iterable[Unsent | None]], Iterable[Unsent | None]]
+
+
+class Replayer:
+    def __init__(self, sqs: "SQSClient", queue_url: str, clock: Clock, pool: Executor) -> None:
+        self._sqs = sqs
+        self._queue_url = queue_url
+        self._clock = clock
+        self._pool = pool
+
+    def replay(self, messages: Iterable[SavedMessage], track: Tracker) -> Replayed:
+        results = list(track(self._send_all(messages)))
+        failures = tuple(filter(None, results))
+        return Replayed(len(results) - len(failures), len(failures), failures)
+
+    def _send_all(self, messages: Iterable[SavedMessage]) -> Iterator[Unsent | None]:
+        """None for each message that was sent. Batches overlap, so they arrive in no order."""
+        sendable = []
+        for message in messages:
+            if refusal := _refusal(message.body):
+                yield Unsent(message.file, message.place, refusal)
+            else:
+                sendable.append(message)
+        batches = sized_chunks(sendable, MAX_ENTRIES, MAX_BYTES, lambda message: message.body)
+        for results in self._pool.map(self._send, batches):
+            yield from results
+
+    def _send(self, batch: list[SavedMessage]) -> list[Unsent | None]:
+        """A call that succeeds can list failed entries. Retry those that SQS blames on itself."""
+        results: list[Unsent | None] = [None] * len(batch)
+        waiting = list(range(len(batch)))
+        for wait in (0, *RETRY_AFTER):
+            self._clock.sleep(wait)
+            reply = self._sqs.send_message_batch(
+                QueueUrl=self._queue_url,
+                Entries=[{"Id": str(at), "MessageBody": batch[at].body} for at in waiting],
+            )
+            failed = {int(entry["Id"]): entry for entry in reply.get("Failed", [])}
+            for at in waiting:
+                results[at] = None
+            for at, entry in failed.items():
+                reason = f"SQS refused it ({entry['Code']}). {entry.get('Message', '')}".strip()
+                results[at] = Unsent(batch[at].file, batch[at].place, reason)
+            waiting = [at for at, entry in failed.items() if not entry["SenderFault"]]
+            if not waiting:
+                break
+        return results
 
 
 def _refusal(body: str) -> str | None:
@@ -43,24 +93,3 @@ def _refusal(body: str) -> str | None:
     if (size := len(body.encode())) > MAX_BYTES:
         return f"It has {size:,} bytes, and SQS takes at most {MAX_BYTES:,}."
     return None
-
-
-def _send(services: Services, batch: list[SavedMessage]) -> list[Sending]:
-    """Entries fail one by one inside a 200. Those that are not our fault are tried again."""
-    sendings = {str(number): Sending(message) for number, message in enumerate(batch)}
-    waiting = list(sendings)
-    for wait in (0, *RETRY_AFTER):
-        services.clock.sleep(wait)
-        reply = services.aws("sqs").send_message_batch(
-            QueueUrl=services.environment.queue_url,
-            Entries=[{"Id": id, "MessageBody": sendings[id].message.body} for id in waiting],
-        )
-        failed = {entry["Id"]: entry for entry in reply.get("Failed", [])}
-        for id in waiting:
-            entry = failed.get(id)
-            failure = entry and f"SQS refused it ({entry['Code']}). {entry.get('Message', '')}"
-            sendings[id] = Sending(sendings[id].message, failure and failure.strip())
-        waiting = [id for id, entry in failed.items() if not entry["SenderFault"]]
-        if not waiting:
-            break
-    return list(sendings.values())
