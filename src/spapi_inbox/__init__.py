@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound, Problem, Unavailable
 
 if TYPE_CHECKING:
     from spapi_inbox.admin.listings.selection import Page
@@ -12,10 +12,20 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """The API brings in boto3 and pydantic, which `--help` and `explain` can't wait for."""
+        """Import the API on first use: botocore and pydantic would slow down `--help`."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module("spapi_inbox.admin.python_api"), name)
 
 
-__all__ = ["Inbox", "Listing", "Page", "Problem", "Seller", "SweepStatus"]
+__all__ = [
+    "BadInput",
+    "Inbox",
+    "Listing",
+    "NotFound",
+    "Page",
+    "Problem",
+    "Seller",
+    "SweepStatus",
+    "Unavailable",
+]

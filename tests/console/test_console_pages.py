@@ -3,9 +3,10 @@ import re
 
 from botocore.exceptions import NoCredentialsError
 
+from spapi_inbox.admin.api_record import to_time
+from spapi_inbox.admin.triage.health import HealthPoint
 from spapi_inbox.console import chart
 from spapi_inbox.console.pages import VIEWS
-from spapi_inbox.health import Point
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.store.table import shard
 from spapi_inbox.store.work_rows import SHARDS
@@ -88,7 +89,10 @@ def test_mistakes_and_aws_failures_are_named_on_the_page(world, client):
 
 def test_a_chart_is_to_scale_and_leaves_a_gap_where_the_heartbeat_stopped():
     now = 1000 * MINUTE
-    points = [Point(now - ago * MINUTE, count, 0, 0) for ago, count in ((3, 0), (2, 50), (0, 200))]
+    points = [
+        HealthPoint(to_time(now - ago * MINUTE), count, 0, 0)
+        for ago, count in ((3, 0), (2, 50), (0, 200))
+    ]
     flow = chart.flow(points, now)
     assert [label for _, label in flow.levels] == ["0", "100", "200"]
     assert [(bar.x, bar.height) for bar in flow.bars] == [(464, 1), (468, 25), (476, 100)]

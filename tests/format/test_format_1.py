@@ -5,7 +5,6 @@ import json
 import pytest
 
 from spapi_inbox import Inbox, health
-from spapi_inbox.admin.triage import holds
 from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.kinds.listings.work import MISSING
 from spapi_inbox.publish.stream import publish
@@ -127,6 +126,6 @@ def test_work_carries_on_to_convergence_with_higher_revisions(world):
     assert world.add_seller("A2REMOVED", sweeps=False)[0].first_revision == 10**9
     world.add_seller("A3STRANGER", sweeps=False)
     amazon.create("A3STRANGER", "US", "HELD")
-    list(holds.release(services, [each.id for each in services.store.holds.all()]))
+    Inbox(services).holds.release([each.id for each in services.store.holds.all()])
     world.run(5)
     assert (list(services.store.holds.all()), list(world.copy("A3STRANGER"))) == ([], ["HELD"])

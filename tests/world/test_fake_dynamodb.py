@@ -6,7 +6,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from spapi_inbox.admin.triage.entries import reprocess
+from spapi_inbox import Inbox
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.store import lanes, schema, turns, work
@@ -164,8 +164,8 @@ def lose_races(world):
     services.turns.step_aside(turn, urgent=False, polled_at=0)
     services.turns.renew(lane.id, turn.id)
 
-    entries = list(services.store.inbox.index(since=1, until=world.clock.now()))
-    list(reprocess(services, map(Key.of, entries)))
+    notifications = Inbox(services).notifications
+    notifications.reprocess(list(notifications.search(since="1970-01-01", until="0s", limit=None)))
     for held in services.store.holds.all():
         services.store.holds.restate(held.id, held.hold)
     list(services.store.history.of(world.key("PLAIN"), 0))

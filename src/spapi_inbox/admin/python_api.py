@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from spapi_inbox import health
 from spapi_inbox.admin.deployment import find_deployment, operator_clients
 from spapi_inbox.admin.filters import AnyOf
 from spapi_inbox.admin.listings import refresh
@@ -30,14 +29,13 @@ from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.sweeps import sweep_marks
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events import ListingChanged
-from spapi_inbox.health.facts import count_queues
-from spapi_inbox.ingest.accept import Ingest
-from spapi_inbox.ingest.routing import Router
 from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP
 from spapi_inbox.notifications.files import SavedMessage
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store.secrets import Credentials
+from spapi_inbox.wiring import health
+from spapi_inbox.wiring.ingest import new_ingest, new_router
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.services import Services
 
 if TYPE_CHECKING:
@@ -77,13 +75,14 @@ class Inbox:
     def notifications(self) -> Notifications:
         services = self._services
         days = services.settings.inbox_retention_days
-        router = partial(Router, services)
+        router = partial(new_router, services)
         return Notifications(services.store, services.turns, services.clock, router, days)
 
     @cached_property
     def holds(self) -> HeldNotifications:
         services = self._services
-        return HeldNotifications(services.store.holds, services.turns, partial(Ingest, services))
+        ingest = partial(new_ingest, services)
+        return HeldNotifications(services.store.holds, services.turns, ingest)
 
     @cached_property
     def dead_letters(self) -> DeadLetters:
@@ -93,7 +92,7 @@ class Inbox:
             services.environment,
             services.store.unpublished,
             partial(publish, services),
-            partial(count_queues, services),
+            partial(health.count_queues, services),
         )
 
     @cached_property

@@ -17,7 +17,7 @@ from spapi_inbox.health.facts import Queues
 from spapi_inbox.notifications.normalise import normalise
 from spapi_inbox.notifications.parse import Rejected, parse
 from spapi_inbox.runtime.environment import Environment
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound
 from spapi_inbox.store.unpublished import REFUSED_PREFIX, Unpublished
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class DeadLetters:
         look: int = MAX_EXAMINED,
         on_truncated: Callable[[Source], object] | None = None,
     ) -> LetterSearch:
-        """Examine up to `look` letters in each source. An unknown id raises `Problem`.
+        """Examine up to `look` letters in each source. An unknown id raises `NotFound`.
 
         `on_truncated` is called with each source that may hold more.
         """
@@ -126,7 +126,7 @@ class DeadLetters:
                 on_truncated(each)
             examined += found
         if unknown := set(several(ids)).difference(letter.id for letter in examined):
-            raise Problem(f"There is no dead letter {min(unknown)}. See `spapi-inbox dlq list`.")
+            raise NotFound(f"There is no dead letter {min(unknown)}. See `spapi-inbox dlq list`.")
         return LetterSearch(ids, seller_id, look, tuple(examined))
 
     def sample(self, size: int) -> list[DeadLetter]:
@@ -203,7 +203,7 @@ def _source(name: str) -> Source:
     try:
         return Source(name)
     except ValueError:
-        raise Problem(f"Unknown source {name!r}. Use one of {', '.join(Source)}.") from None
+        raise BadInput(f"Unknown source {name!r}. Use one of {', '.join(Source)}.") from None
 
 
 def _sources(letters: list[DeadLetter]) -> list[Source]:

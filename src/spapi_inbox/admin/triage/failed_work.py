@@ -11,7 +11,7 @@ from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.work import Work
 from spapi_inbox.kinds.listings.work import FEED
 from spapi_inbox.runtime.clock import Clock
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.work import WorkStore
 from spapi_inbox.store.work_rows import FAILED, RETRYING
 
@@ -59,7 +59,7 @@ class FailedWork:
         return map(FailedRead.of, islice(self._in_trouble(), limit))
 
     def feeds(self, ids: AnyOf = None, *, seller_id: AnyOf = None) -> list[FailedRead]:
-        """The feeds whose results can't be read. An id that is not among them raises `Problem`."""
+        """The feeds whose results can't be read. An id that is not among them raises `NotFound`."""
         works = {work.key: work for work in self._in_trouble() if work.key.type is FEED}
         feeds = [
             FailedRead.of(work)
@@ -68,7 +68,7 @@ class FailedWork:
             if matches(seller_id, seller_of(key.lane)) and matches(ids, key.name)
         ]
         if unknown := set(several(ids)) - {feed.name for feed in feeds}:
-            raise Problem(f"Feed {min(unknown)} is not failing, so nothing was dismissed.")
+            raise NotFound(f"Feed {min(unknown)} is not failing, so nothing was dismissed.")
         return feeds
 
     def dismiss(self, feeds: Iterable[FailedRead]) -> list[Dismissed]:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 from spapi_inbox.admin.api_record import HIDDEN, VERBATIM, ApiRecord, Time, to_time
 from spapi_inbox.admin.filters import AnyOf, matches, several
 from spapi_inbox.ingest.accept import Ingest, Outcome
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.reconcile.turns import Turns
+from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.holds import Held, Holds
-from spapi_inbox.store.turns import Turns
 
 PAGE = 100
 
@@ -87,7 +87,7 @@ class HeldNotifications:
         cause: AnyOf = None,
         limit: int | None = None,
     ) -> Iterator[HoldSummary]:
-        """The holds that match, oldest first. An unknown id raises `Problem`."""
+        """The holds that match, oldest first. An unknown id raises `NotFound`."""
         holds: Iterable[Held]
         if ids is None:
             sellers = several(seller_id)
@@ -125,7 +125,7 @@ class HeldNotifications:
     def _get(self, id: str) -> Held:
         held = self._holds.get(id)
         if held is None:
-            raise Problem(f"There is no hold {id}. It may have been released or dropped already.")
+            raise NotFound(f"There is no hold {id}. It may have been released or dropped already.")
         return held
 
     def _release(self, ingest: Ingest, held: Held) -> Released:
@@ -134,8 +134,7 @@ class HeldNotifications:
             self._holds.delete(held.id)
         elif receipt.hold != held.hold:
             self._holds.restate(held.id, receipt.hold)
-        for lane in sorted(receipt.lanes_to_wake):
-            self._turns.wake(lane)
+        self._turns.wake_runnable(receipt.marked_lanes)
         return Released(held.id, receipt.outcome, receipt.hold.reason if receipt.hold else None)
 
 

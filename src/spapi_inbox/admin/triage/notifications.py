@@ -11,12 +11,12 @@ from spapi_inbox.admin.triage.trace import NotificationDetail, NotificationSumma
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.ingest.routing import Router
 from spapi_inbox.kinds.listings.work import FEED
+from spapi_inbox.reconcile.turns import Turns
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import Clock
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.stores import Store
-from spapi_inbox.store.turns import Turns
 from spapi_inbox.store.work import mark
 
 MAX_MATCHES = 100
@@ -71,7 +71,7 @@ class Notifications:
     def _find(self, id: str) -> list[NotificationDetail]:
         if traces := trace(self._store.work, self._store.inbox.find(id), self._clock.now()):
             return list(map(NotificationDetail.of, traces))
-        raise Problem(
+        raise NotFound(
             f"There is no notification {id} in the inbox, which keeps {self._retention_days} days. "
             "If it was refused, it is in `spapi-inbox holds list` or `spapi-inbox dlq list`."
         )
@@ -88,8 +88,7 @@ class Notifications:
         )
         if refused:
             return Reprocessed(notification.id, "skipped", "It has just left the inbox.")
-        for lane in sorted({lane.id for lane, _ in route.marks if lane.may_run(now)}):
-            self._turns.wake(lane)
+        self._turns.wake_runnable(lane for lane, _ in route.marks)
         if notification.action == "note":
             return Reprocessed(notification.id, "published")
         return Reprocessed(notification.id, "marked" if route.marks else "ignored")

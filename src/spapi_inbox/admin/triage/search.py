@@ -11,8 +11,8 @@ from spapi_inbox.notifications.types import ALIASES
 from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import Clock, parse_bound
-from spapi_inbox.runtime.errors import Problem
-from spapi_inbox.store.inbox import Entry, IndexEntry
+from spapi_inbox.runtime.errors import BadInput
+from spapi_inbox.store.inbox import Entry, EntrySummary
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.table import Key
 
@@ -52,7 +52,7 @@ class Search:
         self._since = _bound(filters.get("since"), now)
         self._until = _bound(filters.get("until"), now)
         if self._since and self._until and self._since > self._until:
-            raise Problem("The search starts after it ends. Swap the two times.")
+            raise BadInput("The search starts after it ends. Swap the two times.")
         self._store = store
         self._clock = clock
         self._filters = filters
@@ -68,26 +68,26 @@ class Search:
         all_match = given <= {"since", "until"}
         # Fetch one entry more than is needed, to learn whether any are left.
         page = min(((all_match and self._limit) or self._look or MAX_PAGE) + 1, MAX_PAGE)
-        index = self._store.inbox.index(self._since, self._until, page)
+        index = self._store.inbox.summaries(self._since, self._until, page)
         for batch in chunks(islice(index, self._look and self._look + 1), min(page, BATCH)):
             found = self._matches(batch)
             for indexed in batch:
                 if self.found == self._limit or self.looked == self._look:
-                    self.resume_at = indexed.received_at
+                    self.resume_at = indexed.received
                     return
                 self.looked += 1
-                self.back_to = indexed.received_at
+                self.back_to = indexed.received
                 if match := found.get(indexed.key):
                     self.found += 1
                     yield NotificationSummary.of(match)
 
-    def _matches(self, batch: list[IndexEntry]) -> dict[Key, Trace]:
+    def _matches(self, batch: list[EntrySummary]) -> dict[Key, Trace]:
         entries = self._store.inbox.entries(each.key for each in batch if self._may_match(each))
         traces = trace(self._store.work, filter(self._entry_matches, entries), self._clock.now())
         state = self._filters.get("state")
         return {each.entry.key: each for each in traces if matches(state, each.state)}
 
-    def _may_match(self, indexed: IndexEntry) -> bool:
+    def _may_match(self, indexed: EntrySummary) -> bool:
         types = self._filters.get("type")
         names = [ALIASES.get(name.upper(), name).upper() for name in several(types)]
         is_type = types is None or indexed.type.upper() in names
@@ -112,5 +112,5 @@ def _bound(time: datetime | str | None, now: float) -> float | None:
     if time is None:
         return None
     if (moment := parse_bound(str(time), now)) is None:
-        raise Problem(f"{time!r} is not a time such as 2027-01-31T09:00 or 2h.")
+        raise BadInput(f"{time!r} is not a time such as 2027-01-31T09:00 or 2h.")
     return moment
