@@ -60,18 +60,23 @@ class DynamoDB:
         first, last = _bounds(request["KeyConditions"].get(sort_key))
         assert first <= last
         start, end = bisect_left(entries, (first,)), bisect_right(entries, (last, (LAST,)))
-        if ExclusiveStartKey and ScanIndexForward:
-            start = bisect_right(entries, ExclusiveStartKey)
-        elif ExclusiveStartKey:
-            end = bisect_left(entries, ExclusiveStartKey)
+        if ExclusiveStartKey:
+            after = ExclusiveStartKey[sort_key]["S"], _key(ExclusiveStartKey)
+            if ScanIndexForward:
+                start = bisect_right(entries, after)
+            else:
+                end = bisect_left(entries, after)
         if ScanIndexForward:
             page = entries[start : min(end, start + Limit)]
         else:
             page = entries[max(start, end - Limit) : end][::-1]
         self.items_read += len(page)
         rows = (self._projected[IndexName, key] if IndexName else self.rows[key] for _, key in page)
-        more = {"LastEvaluatedKey": page[-1]} if len(page) == Limit else {}
-        return {"Items": list(map(encode, rows)), **more}
+        reply = {"Items": list(map(encode, rows))}
+        if len(page) == Limit:
+            names = {*INDEX_KEYS[None], partition_key, sort_key}
+            reply["LastEvaluatedKey"] = {name: reply["Items"][-1][name] for name in sorted(names)}
+        return reply
 
     def put_item(self, **request):
         return self._write_one(request)
