@@ -13,10 +13,9 @@ from benchmarks.baseline import read, recipe, record
 from benchmarks.conditions import AMAZON_LATENCY, AWS_LATENCY, SEED, queue_event
 from benchmarks.metering import MeteredDynamoDB, Processors, Threads, Usage
 from benchmarks.prices import Item, express_gb_seconds
-from spapi_inbox.ingest.accept import Ingest
-from spapi_inbox.ingest.batch import IngestBatch
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.wiring import invocation, schedule
+from spapi_inbox.wiring.ingest import new_batch, new_ingest
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
 from spapi_inbox.wiring.services import Services
 from tests.triage.queues import Queues
@@ -49,7 +48,10 @@ class Account(World):
         for logger in (invocation.logger, recipe.logger):
             logger.registered_handler.setStream(self._log)
         self.functions = {role: self._metered_services(role) for role in self.functions}
-        self.services, self.ingest = self.functions["operator"], Ingest(self.functions["ingest"])
+        self.services, self.ingest = (
+            self.functions["operator"],
+            new_ingest(self.functions["ingest"]),
+        )
 
     def _metered_services(self, role: str) -> Services:
         return Services(
@@ -132,7 +134,7 @@ class ProductAccount(Account):
         return skus
 
     def handle_queue(self, event: dict[str, Any]) -> Any:
-        return self._observed("ingest", lambda it: IngestBatch(it, self.ingest).run(event))
+        return self._observed("ingest", lambda it: new_batch(it, self.ingest).run(event))
 
     def execute(self, state: dict[str, str]) -> None:
         start = self.clock.now()

@@ -5,15 +5,14 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.ingest.accept import Ingest
-from spapi_inbox.ingest.batch import IngestBatch
+from spapi_inbox.wiring.ingest import new_batch, new_ingest
 from spapi_inbox.wiring.invocation import observed
 from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()
-ingest = Ingest(services)
+ingest = new_ingest(services)
 
 
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    return IngestBatch(services, ingest).run(event)
+    return new_batch(services, ingest).run(event)

@@ -4,8 +4,8 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.publish.stream import publish, report_lag
 from spapi_inbox.wiring.invocation import observed
+from spapi_inbox.wiring.publish import publish, report_lag
 from spapi_inbox.wiring.services import Services
 
 services = Services.in_lambda()

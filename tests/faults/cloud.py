@@ -12,11 +12,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 from greenlet import getcurrent
 
 from spapi_inbox.ingest.accept import Ingest
-from spapi_inbox.ingest.batch import IngestBatch
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
 from spapi_inbox.runtime.clock import MINUTE, Clock
 from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring.ingest import new_batch, new_router
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
 from spapi_inbox.wiring.services import Services
 from tests.faults.chaos import Chaos, Killed
@@ -52,7 +52,7 @@ class Process(Clock):
             rng=cloud.rng,
             executor=lambda threads: SimulatedExecutor(cloud.clock),
         )
-        self.ingest = _NamingIngest(self.services)
+        self.ingest = _NamingIngest(new_router(self.services), self.services.store, self)
 
     def __repr__(self):
         return self._name
@@ -193,7 +193,7 @@ class Cloud(World):
             ids = {"messageId": handle, "receiptHandle": handle}
             records.append(ids | {"body": message.body, "attributes": attributes})
         result = self.invoke(
-            "ingest", lambda p: IngestBatch(p.services, p.ingest).run({"Records": records})
+            "ingest", lambda p: new_batch(p.services, p.ingest).run({"Records": records})
         )
         failed = batch
         if result not in (THROTTLED, FAILED):

@@ -8,7 +8,7 @@ import pytest
 
 from spapi_inbox import events
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.publish.stream import publish
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.runtime.clock import DAY, HOUR
 from tests.world import SELLER, World
 from tests.world.dynamodb import aws_error
@@ -126,7 +126,9 @@ def test_the_docs_show_each_event_with_exactly_its_fields_and_every_change():
     examples = dict(
         re.findall(r"^## ([\w ]+)\n(?:(?!^## ).)*?```json\n(.*?)```", text, re.S | re.M)
     )
-    for model in events.(each for each in Event.__subclasses__() if each.__module__ == Event.__module__):
+    for model in events.Event.__subclasses__():
+        if model.__module__ != events.__name__:
+            continue  # the event of a kind that a test has added
         example = json.loads(examples[model.detail_type])
         assert model(**example).model_dump(mode="json") == example
     assert all(f"`{change}`" in text for change in events.Change)

@@ -17,17 +17,16 @@ from spapi_inbox.domain.lane import lane_id
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import WorkKey
-from spapi_inbox.ingest.accept import Ingest
-from spapi_inbox.ingest.batch import IngestBatch
 from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.local.simulator import Simulator
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
+from spapi_inbox.wiring.ingest import new_batch, new_ingest
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
 from spapi_inbox.wiring.schedule import due_work, wake_due_lanes
 from spapi_inbox.wiring.services import Services
@@ -81,7 +80,7 @@ class World:
         )
         self.functions = {role: self.new_services(role) for role in ROLES}
         self.services = self.functions["operator"]
-        self.ingest = Ingest(self.functions["ingest"])
+        self.ingest = new_ingest(self.functions["ingest"])
 
     def new_services(self, role):
         return Services(
@@ -123,7 +122,7 @@ class World:
             }
             for message in messages
         ]
-        response = IngestBatch(self.functions["ingest"], self.ingest).run({"Records": records})
+        response = new_batch(self.functions["ingest"], self.ingest).run({"Records": records})
         return [failure["itemIdentifier"] for failure in response["batchItemFailures"]]
 
     def notify(self, *listings, type="LISTINGS_ITEM_STATUS_CHANGE"):

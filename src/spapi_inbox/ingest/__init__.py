@@ -1,1 +1,1 @@
-"""From the queue to the inbox: batch, then accept, then routing."""
+"""From the queue to the inbox: `batch` takes messages, `routing` finds work, `accept` commits."""

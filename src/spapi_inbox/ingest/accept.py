@@ -9,11 +9,11 @@ from spapi_inbox.ingest.idempotency import Recorded, record_once
 from spapi_inbox.ingest.routing import Route, Router
 from spapi_inbox.notifications.parse import Hold, Notification
 from spapi_inbox.notifications.types import Effect
-from spapi_inbox.runtime.clock import parse_time
+from spapi_inbox.runtime.clock import Clock, parse_time
+from spapi_inbox.store import Write
 from spapi_inbox.store.notices import SECRET, Notice
-from spapi_inbox.store.table import Write
+from spapi_inbox.store.stores import Store
 from spapi_inbox.store.work import mark
-from spapi_inbox.wiring.services import Services
 
 IDENTITY_CONFLICT = Hold(
     "identity-conflict",
@@ -35,13 +35,13 @@ class Receipt:
     seller_id: str | None = None
     hold: Hold | None = None
     marked_lanes: frozenset[Lane] = frozenset()  # for the caller to wake
-    lanes_to_wake: frozenset[str] = frozenset()
 
 
 class Ingest:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._router = Router(services)
+    def __init__(self, router: Router, store: Store, clock: Clock) -> None:
+        self._router = router
+        self._store = store
+        self._clock = clock
 
     def accept(self, notification: Notification) -> Receipt:
         """When this returns, the notification is safe to acknowledge."""
@@ -51,26 +51,18 @@ class Ingest:
         match record_once(notification, lambda key: self._commit(key, notification, route)):
             case Recorded.FIRST:
                 lanes = frozenset(lane for lane, _ in route.marks)
-                return Receipt(
-                    Outcome.ACCEPTED,
-                    route.seller_id,
-                    marked_lanes=lanes,
-                    lanes_to_wake=frozenset(
-                        e.id for e in lanes if e.may_run(self._services.clock.now())
-                    ),
-                )
+                return Receipt(Outcome.ACCEPTED, route.seller_id, marked_lanes=lanes)
             case Recorded.DUPLICATE:
                 return Receipt(Outcome.DUPLICATE, route.seller_id)
             case Recorded.CONFLICT:
                 return self._hold(notification, route.seller_id, IDENTITY_CONFLICT)
 
     def _commit(self, identity: str, notification: Notification, route: Route) -> str | None:
-        services = self._services
-        now = services.clock.now()
+        now = self._clock.now()
         keys = [each.key for _, each in route.marks]
         # Only the inbox row has a condition, so a refusal can only mean that it exists.
-        refused = services.store.table.write(
-            services.store.inbox.put(identity, notification, route.seller_id, keys, now),
+        refused = self._store.commit(
+            self._store.inbox.put(identity, notification, route.seller_id, keys, now),
             *(mark(lane, each, now) for lane, each in route.marks),
             *self._notices(notification, route, now),
         )
@@ -86,10 +78,8 @@ class Ingest:
                 return []
         event_at = min(max(parse_time(notification.event_time) or now, 0), now)
         value = notification.reference or "soon"
-        return [
-            self._services.store.notices.put(Notice(each, value, event_at)) for each in subjects
-        ]
+        return [self._store.notices.put(Notice(each, value, event_at)) for each in subjects]
 
     def _hold(self, notification: Notification, seller_id: str | None, hold: Hold) -> Receipt:
-        self._services.store.holds.put(notification, hold, seller_id, self._services.clock.now())
+        self._store.holds.put(notification, hold, seller_id, self._clock.now())
         return Receipt(Outcome.HELD, seller_id, hold)

@@ -15,15 +15,17 @@ from aws_lambda_powertools.utilities.batch import (
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.ingest.accept import Ingest, Outcome, Receipt
 from spapi_inbox.notifications.parse import PROBE_SKU, Notification, Rejected, parse
 from spapi_inbox.notifications.types import TYPES
-from spapi_inbox.runtime.clock import HOUR, MINUTE, parse_time
+from spapi_inbox.reconcile.turns import Turns
+from spapi_inbox.runtime.clock import HOUR, MINUTE, Clock, parse_time
 from spapi_inbox.runtime.errors import Problem
-from spapi_inbox.runtime.telemetry import Metric, log
-from spapi_inbox.wiring.services import Services
+from spapi_inbox.runtime.telemetry import Meter, Metric, log
+from spapi_inbox.store.counts import Counts
 
-# How long a message stays away after each failed receive. The DLQ takes it after the fifth, so
+# How long a message is hidden after each failed receive. The DLQ takes it after the fifth, so
 # these decide how long an outage can last: over eight hours. Junk gains nothing by waiting.
 RETRY_AFTER = (30, 15 * MINUTE, 2 * HOUR, 6 * HOUR, 30)
 RETRY_JUNK_AFTER = 1
@@ -48,25 +50,38 @@ class ThreadedBatchProcessor(BatchProcessor):
 class IngestBatch:
     """One invocation."""
 
-    def __init__(self, services: Services, ingest: Ingest) -> None:
-        self._services = services
+    def __init__(
+        self,
+        ingest: Ingest,
+        turns: Turns,
+        counts: Counts,
+        delay_message: Callable[[str, int], None],
+        *,
+        clock: Clock,
+        meter: Meter,
+        pool: Executor,
+    ) -> None:
         self._ingest = ingest
+        self._turns = turns
+        self._counts = counts
+        self._delay_message = delay_message  # by its receipt handle, for that many seconds
+        self._clock = clock
+        self._meter = meter
+        self._pool = pool
         self._key_locks: dict[tuple[Any, ...], threading.Lock] = {}
         self._counted: list[str] = []
-        self._lanes_to_wake: set[str] = set()
+        self._marked_lanes: dict[str, Lane] = {}
 
     def run(self, event: dict[str, Any]) -> PartialItemFailureResponse:
-        services = self._services
-        processor = ThreadedBatchProcessor(services.pool)
+        processor = ThreadedBatchProcessor(self._pool)
         response = process_partial_response(event, self._record, processor)
 
         # Everything is committed. What follows only adds speed and figures, so it fails nothing.
-        extras = [partial(services.turns.wake, lane) for lane in sorted(self._lanes_to_wake)]
+        lanes = [lane for _, lane in sorted(self._marked_lanes.items())]
+        extras = [partial(self._turns.wake_runnable, [lane]) for lane in lanes]
         if self._counted:
-            extras.append(
-                partial(services.store.counts.add, Counter(self._counted), services.clock.now())
-            )
-        list(services.pool.map(_best_effort, extras))
+            extras.append(partial(self._counts.add, Counter(self._counted), self._clock.now()))
+        list(self._pool.map(_best_effort, extras))
         return response
 
     def _record(self, record: SQSRecord) -> None:
@@ -78,20 +93,20 @@ class IngestBatch:
             )
             if receives == 1:
                 self._count(Outcome.REJECTED, Outcome.REJECTED)
-            self._put_off(record, RETRY_JUNK_AFTER)
+            self._delay(record, RETRY_JUNK_AFTER)
             raise Problem(notification.reason)
         try:
-            receipt = self._accept_in_turn(notification)
+            receipt = self._accept_under_key_lock(notification)
         except Exception:
             log.exception("Not recorded", extra={"notification_id": notification.id})
-            self._put_off(record, RETRY_AFTER[min(receives, len(RETRY_AFTER)) - 1])
+            self._delay(record, RETRY_AFTER[min(receives, len(RETRY_AFTER)) - 1])
             raise
-        self._lanes_to_wake.update(receipt.lanes_to_wake)
-        if notification.skus != (PROBE_SKU,):  # the doctor's probe is no sign of life from Amazon
+        self._marked_lanes.update({lane.id: lane for lane in receipt.marked_lanes})
+        if notification.skus != (PROBE_SKU,):  # the doctor's probe is not counted as traffic
             self._observe(notification, receipt)
 
-    def _accept_in_turn(self, notification: Notification) -> Receipt:
-        """Transactions on one work key would only cancel each other, so they take turns."""
+    def _accept_under_key_lock(self, notification: Notification) -> Receipt:
+        """Transactions on one work key would cancel each other, so they run in series."""
         subject = (notification.skus, notification.asins, notification.reference)
         key = (
             notification.seller_id,
@@ -105,22 +120,16 @@ class IngestBatch:
         finally:
             lock.release()
 
-    def _put_off(self, record: SQSRecord, seconds: int) -> None:
-        _best_effort(
-            lambda: self._services.aws("sqs").change_message_visibility(
-                QueueUrl=self._services.environment.queue_url,
-                ReceiptHandle=record.receipt_handle,
-                VisibilityTimeout=seconds,
-            )
-        )
+    def _delay(self, record: SQSRecord, seconds: int) -> None:
+        _best_effort(partial(self._delay_message, record.receipt_handle, seconds))
 
     def _observe(self, notification: Notification, receipt: Receipt) -> None:
         name: str = receipt.outcome
         if receipt.outcome is Outcome.ACCEPTED:
             name = notification.type if notification.type in TYPES else "OTHER"
             if sent_at := parse_time(notification.event_time):
-                delay = self._services.clock.now() - sent_at
-                self._services.meter.time(Metric.DELIVERY_DELAY, delay)
+                delay = self._clock.now() - sent_at
+                self._meter.time(Metric.DELIVERY_DELAY, delay)
         self._count(receipt.outcome, name)
         fields = {
             "notification_id": notification.id,
@@ -132,7 +141,7 @@ class IngestBatch:
         log.info(receipt.outcome.capitalize(), extra=fields)
 
     def _count(self, outcome: Outcome, name: str) -> None:
-        self._services.meter.count(METRICS[outcome])
+        self._meter.count(METRICS[outcome])
         self._counted.append(name)
 
 

@@ -20,7 +20,7 @@ TICK = 0.02
 # Jobs start only while the invocation has this long left. If Amazon hangs, a job can wait out a
 # token, a read and a probe, at two tries each.
 TIME_TO_FINISH = 50
-SHORTEST_TURN = 2  # then the lane steps aside if another is waiting
+SHORTEST_TURN = 2  # then the lane steps aside if another is waiting, or sooner if it only waits
 LONGEST_TURN = 3 * MINUTE  # an Express execution is cut off at five
 CHECK_EVERY = 1
 WAIT_OUTSIDE = 2  # a wait for quota this long costs less in the state machine
@@ -57,6 +57,8 @@ class Worker:
         self._jobs: dict[Future[list[Due]], list[Work]] = {}
         self._busy: set[WorkKey] = set()
         self._checked_at = self._clock.now()
+        self._may_step_aside_at = turn.started_at + SHORTEST_TURN
+        self._has_worked = False
         self._hold_lease(turn)
 
     def run(self, deadline: float) -> Next:
@@ -99,6 +101,7 @@ class Worker:
             self._backlog.add(Due(key, Queue(source, Priority.NOTIFIED), 0) for key in keys)
             return False
         if tickets := self._due_tickets(keys):
+            self._has_worked = True
             self._busy.update(ticket.key for ticket in tickets)
             self._jobs[self._executor.submit(self._runner.run, quota, tickets)] = tickets
         return True
@@ -141,9 +144,10 @@ class Worker:
         return False
 
     def _turn_is_over(self) -> bool:
-        age = self._clock.now() - self._turn.started_at
-        if age < SHORTEST_TURN:
+        now = self._clock.now()
+        if now < self._may_step_aside_at:
             return False
+        age = now - self._turn.started_at
         urgent = self._backlog.is_urgent()
         return age >= LONGEST_TURN or self._turns.wanted(self._turn, urgent=urgent)
 
@@ -154,7 +158,12 @@ class Worker:
             for quota in self._quotas
             for source in self._sources(quota)
         )
-        gap = next_at - self._clock.now()
+        now = self._clock.now()
+        gap = next_at - now
+        if gap <= HORIZON and self._has_worked and now < self._may_step_aside_at <= next_at:
+            # Nothing more can start in the shortest turn, so offer the rest to a waiting lane.
+            # A turn that did no work runs its length: idle lanes would pass it round in a spin.
+            self._may_step_aside_at, self._checked_at = now, 0
         if WAIT_OUTSIDE <= gap <= HORIZON and not self._backlog.has_a_timer():
             return self._hand_over(WAIT_OUTSIDE)
         if gap <= HORIZON or self._backlog.polled_at < self._poll_until:

@@ -1,5 +1,21 @@
 """The publisher, put together."""
 
-from spapi_inbox.publish.stream import publish, report_lag
+from spapi_inbox.publish.bus import Bus
+from spapi_inbox.publish.publisher import Publisher
+from spapi_inbox.store.stream import RawRecord, Stream
+from spapi_inbox.wiring.services import Services
 
-__all__ = ["publish", "report_lag"]
+
+def new_publisher(services: Services) -> Publisher:
+    store, clock = services.store, services.clock
+    bus = Bus(lambda: services.aws("events"), services.environment.bus, clock, services.pool)
+    return Publisher(Stream(store), store.history, bus, services.kinds, clock)
+
+
+def publish(services: Services, records: list[RawRecord]) -> list[RawRecord]:
+    """Returns the records that could not be published."""
+    return new_publisher(services).publish(records)
+
+
+def report_lag(services: Services, records: list[RawRecord]) -> None:
+    new_publisher(services).report_lag(records)

@@ -1,13 +1,11 @@
 """The reconciler, put together for one lane."""
 
-from functools import partial
-
 from spapi_inbox.domain.lane import Status
 from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.worker import Next, Worker
-from spapi_inbox.subscriptions.audit_step import audit_step
 from spapi_inbox.wiring.services import Services
+from spapi_inbox.wiring.subscriptions import daily_audit
 
 
 def reconcile(services: Services, lane_id: str, turn_id: str, seconds_left: float) -> Next:
@@ -29,5 +27,5 @@ def reconcile(services: Services, lane_id: str, turn_id: str, seconds_left: floa
         services.pool,
     )
     steps = {type: step for kind in services.kinds for type, step in kind.tasks.items()}
-    steps[AUDIT] = partial(audit_step, services)
+    steps[AUDIT] = daily_audit(services)
     return Worker(context, steps, services.turns, turn, services.jobs).run(deadline)

@@ -1,0 +1,102 @@
+"""Publish: from the table's stream to the event bus and the history, at least once."""
+
+from collections.abc import Sequence
+
+from spapi_inbox.domain.record import Record
+from spapi_inbox.events import Event, NotificationReceived
+from spapi_inbox.publish.bus import Bus, BusEntry
+from spapi_inbox.reconcile.kind import AnyKind
+from spapi_inbox.runtime import exact_json
+from spapi_inbox.runtime.clock import MINUTE, Clock, iso
+from spapi_inbox.runtime.telemetry import log
+from spapi_inbox.store.history import History
+from spapi_inbox.store.inbox import Entry
+from spapi_inbox.store.stream import CANARY, NOTIFICATION, Change, RawRecord, Stream
+
+MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
+LAG_LIMIT = 10 * MINUTE
+
+
+class Publisher:
+    def __init__(
+        self, stream: Stream, history: History, bus: Bus, kinds: Sequence[AnyKind], clock: Clock
+    ) -> None:
+        self._stream = stream
+        self._history = history
+        self._bus = bus
+        self._clock = clock
+        self._kinds: dict[str, AnyKind] = {kind.record: kind for kind in kinds}
+        self._results = {name: event for kind in kinds for name, event in kind.results.items()}
+
+    def publish(self, records: list[RawRecord]) -> list[RawRecord]:
+        """Returns the records that could not be published.
+
+        An outage raises instead, so that the stream delivers the whole batch again.
+        """
+        self._stream.check_format()
+        changes = list(map(Change, records))
+        entries, history, unpublished = [], [], []
+        for change in changes:
+            try:
+                event, record = self._event(change)
+                if event:
+                    detail = _detail(event)
+                    entries.append(BusEntry(change, event.detail_type, detail))
+                    if record:
+                        history.append((record.key, record.revision, detail))
+            except Exception:
+                log.exception("No event could be made", extra={"keys": change.key._asdict()})
+                unpublished.append(change)
+        self._history.add(history, self._clock.now())
+        unpublished += [entry.source for entry in self._bus.put(entries)]
+        if canaries := [change for change in changes if change.announces == CANARY]:
+            self._stream.acknowledge(canaries[-1])
+        return [change.raw for change in unpublished]
+
+    def report_lag(self, records: list[RawRecord]) -> None:
+        """Tell `health` when a shard is behind. The canary passes through only one of the shards.
+
+        Call this before `publish`, so that a batch that keeps failing or timing out is reported.
+        """
+        now = self._clock.now()
+        oldest = min((Change(record).written_at or now for record in records), default=now)
+        if now - oldest > LAG_LIMIT:
+            self._stream.note_lag(now)
+
+    def _event(self, change: Change) -> tuple[Event | None, Record | None]:
+        """The change's event, if it is news, and the record whose history it belongs to."""
+        name = change.announces
+        if name in self._kinds:
+            before, after = self._stream.records(change)
+            return self._kinds[name].describe(before, after), after
+        if name in self._results:
+            return self._results[name](**self._stream.result(change)), None
+        if name == NOTIFICATION:
+            return _received(self._stream.inbox_entry(change)), None
+        return None, None
+
+
+def _received(entry: Entry) -> NotificationReceived:
+    notification = entry.notification
+    return NotificationReceived(
+        type=notification.type,
+        payload_version=notification.payload_version,
+        notification_id=notification.id,
+        subscription_id=notification.subscription_id,
+        seller_id=entry.seller_id,
+        marketplace_ids=list(notification.marketplace_ids),
+        event_time=notification.event_time,
+        received_at=iso(entry.received_at),
+        payload=notification.document["payload"],
+    )
+
+
+def _detail(event: Event) -> str:
+    """The event's JSON. If it is too large, its bulky fields are left out and it says so."""
+    fields = event.model_dump(exclude={"payload"})
+    if isinstance(event, NotificationReceived):
+        fields["payload"] = event.payload  # as it is: pydantic would round its long numbers
+    detail = exact_json.dumps(fields)
+    if len(detail.encode()) > MAX_DETAIL_BYTES:
+        detail = exact_json.dumps(event.model_dump(exclude=set(event.bulky)) | {"truncated": True})
+    return detail
