@@ -1,4 +1,4 @@
-"""The due keys that a worker has in hand, and which of them goes next.
+"""The due keys that a worker holds in memory, and which of them goes next.
 
 Only ingest and operators mark from outside, and always as NOTIFIED, so those are the only queues
 that are polled. The worker's own jobs report everything else that becomes due. An entry is only a
@@ -14,6 +14,7 @@ from math import inf
 
 from spapi_inbox.domain.quota import Priority, Queue, Quota
 from spapi_inbox.domain.work import Due, WorkKey
+from spapi_inbox.reconcile.turns import INDEX_LAG
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.store.work import WorkStore
 
@@ -22,7 +23,7 @@ POLL_SIZE = 600
 REFILL_BELOW = 240  # enough to fill batches when keys are spread over a dozen marketplaces
 HORIZON = 12  # work that is further off than this is left to the schedule
 
-# In each cycle of calls, the ones in which background work goes first. Marks can't take these.
+# The calls of each cycle in which background work goes first, however much is notified.
 CYCLE = 18
 GOES_FIRST = {2: Priority.TIMED, 5: Priority.SWEPT, 11: Priority.SWEPT, 17: Priority.SWEPT}
 
@@ -34,12 +35,13 @@ class Backlog:
         self._pool = pool
         self._lane = lane
         self._due_at: dict[Queue, dict[WorkKey, float]] = {queue: {} for queue in work.queues}
-        self._more = set(work.queues)  # those of which the index may have more than is in hand
+        self._more = set(work.queues)  # queues with more keys in the index, possibly
         self._polled = {q for q in work.queues if q.priority.urgent and self._has_timers(q.quota)}
         # A short turn ends before the cycle does, so each worker enters it at a random point.
         start = random.Random(f"{turn}#{clock.now()}").randrange(CYCLE)
         self._calls: dict[Quota, int] = defaultdict(lambda: start)
         self._not_before: dict[WorkKey, float] = {}
+        self._index_current_at = clock.now() + INDEX_LAG
         self.polled_at = 0.0
 
     def poll(self, busy: Container[WorkKey]) -> bool:
@@ -54,7 +56,9 @@ class Backlog:
         ]
         pages = self._pool.map(lambda q: self._work.due(self._lane, q, now, POLL_SIZE), wanted)
         for queue, (found, more) in zip(wanted, pages, strict=True):
-            if not more:
+            # The last worker may have been marking here, and the index may not show it all yet.
+            lagging = found and queue.priority is Priority.SWEPT and now < self._index_current_at
+            if not more and not lagging:
                 self._more.discard(queue)
             self.add(each for each in found if each.key not in busy)
         return True
@@ -67,7 +71,7 @@ class Backlog:
             if priority.urgent and fallback and key in fallback:
                 continue  # a further mark must not send it back to the call that missed it
             if priority is not Priority.TIMED:
-                at = 0  # due whatever the clock of the machine that marked it said
+                at = 0  # due now, even if the machine that marked it has a fast clock
             at = max(at, self._not_before.get(key, 0))
             if at > now + HORIZON:
                 continue
@@ -108,7 +112,7 @@ class Backlog:
         return keys
 
     def next_at(self, quota: Quota) -> float:
-        """When the first key in hand is due, or infinity. Zero if the index has more."""
+        """When the first key in memory is due, or infinity. Zero if the index has more."""
         return min(
             0 if queue in self._more else min(self._due_at[queue].values(), default=inf)
             for queue in self._queues(quota)
@@ -126,5 +130,5 @@ class Backlog:
         return [queue for queue in self._due_at if queue.quota is quota]
 
     def _has_timers(self, quota: Quota) -> bool:
-        """A fallback has none, and no mark goes to its queues."""
+        """False for a fallback quota. Nothing outside the worker marks into its queues."""
         return Queue(quota, Priority.TIMED) in self._due_at
