@@ -19,7 +19,6 @@ from typing import Any
 
 from benchmarks.conditions import DOCUMENT_BYTES, PRODUCT, SEED, Figures, peak_megabytes
 from benchmarks.rig import US, Rig, rig
-from spapi_inbox import health
 from spapi_inbox.console.server import create_app
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.record import State
@@ -32,8 +31,9 @@ from spapi_inbox.local.simulator import Issue, Simulator
 from spapi_inbox.local.stack import local_services
 from spapi_inbox.notifications.parse import Notification, parse
 from spapi_inbox.runtime.clock import DAY
-from spapi_inbox.store.table import Write
+from spapi_inbox.store import Write
 from spapi_inbox.store.work import WorkStore
+from spapi_inbox.wiring import health
 from spapi_inbox.wiring.services import Services
 
 SELLER = "A1SELLER"
@@ -53,7 +53,7 @@ def large(rows: int = ROWS) -> Figures:
             if (status := browser.get(f"/secret/{path}").status_code) != 200:
                 raise RuntimeError(f"The console answered {status} for /{path}.")
 
-        newest = next(stack.services.store.inbox.index(page=1))["pk"].removeprefix("inbox#")
+        newest = next(stack.services.store.inbox.summaries(page=1)).notification_id
         jobs = {"health.check": partial(health.check, stack.services)} | {
             f"console /{name}": partial(visit, name + query)
             for name, query in (
@@ -93,6 +93,7 @@ def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
     amazon.add_seller(SELLER)
     writes: list[Write] = []
     recorder: Any = SimpleNamespace(write=lambda *each: writes.extend(each))
+    work = WorkStore(recorder, services.store.types, services.clock, services.pool)
     for number in numbers:
         sku = f"SKU-{number:06}"
         at = time.time() - 29 * DAY * (1 - number / numbers.stop)
@@ -109,7 +110,7 @@ def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
             severities=",".join(listing.severities(item)) or None,
         )
         document = services.store.records.put(read, item, announce=False)
-        WorkStore(recorder).complete(ticket, read, document)
+        work.complete(ticket, read, document)
         notification = parse(json.dumps(amazon.notification(current)))
         assert isinstance(notification, Notification)
         yield services.store.inbox.put(f"v1#{number:032x}", notification, SELLER, [read.key], at)

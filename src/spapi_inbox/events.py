@@ -28,7 +28,9 @@ class Change(StrEnum):
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True)  # unknown fields are ignored: later releases add some
+    # Unknown fields are ignored: later releases add some. A model's validator is built on first
+    # use, because every function imports these and most use few.
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Event(_Model):

@@ -90,7 +90,7 @@ class Worker:
     def _sources(self, quota: Quota) -> list[Quota]:
         """Whose queues a quota serves: its own, and those of a failing quota that it backs up."""
         backed_up = (each for each in self._quotas if each.fallback is quota)
-        return [quota, *(each for each in backed_up if self._pacer.resting(each.operation))]
+        return [quota, *(each for each in backed_up if self._pacer.backing_off(each.operation))]
 
     def _start(self, quota: Quota, source: Quota) -> bool:
         if len(self._jobs) >= MAX_JOBS:
@@ -118,7 +118,7 @@ class Worker:
         return tickets
 
     def _collect(self) -> None:
-        """Take in the finished jobs. Any other error than these ends the invocation."""
+        """Collect the finished jobs. Any other error than these ends the invocation."""
         for job in [job for job in self._jobs if job.done()]:
             tickets = self._jobs.pop(job)
             self._busy.difference_update(ticket.key for ticket in tickets)
@@ -171,7 +171,7 @@ class Worker:
         self._faults.save()
         if turn := self._turns.release(self._turn):
             self._hold_lease(turn)
-            if any(self._pacer.resting(quota.last_resort.operation) for quota in self._quotas):
+            if any(self._pacer.backing_off(quota.last_resort.operation) for quota in self._quotas):
                 self._checked_at = 0  # the wake-up may be an operator's, to try again
             return None
         return Next()

@@ -7,15 +7,18 @@ Lambda's own failure destination writes here too, so we use its format: a JSON o
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spapi_inbox.store import schema
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
 
 REFUSED_PREFIX = f"{schema.UNPUBLISHED_PREFIX}refused/"  # ours; the rest are Lambda's
 
 
 class Unpublished:
-    def __init__(self, s3: Callable[[], Any], bucket: str) -> None:
+    def __init__(self, s3: Callable[[], "S3Client"], bucket: str) -> None:
         self._s3 = s3
         self._bucket = bucket
 

@@ -1,17 +1,13 @@
-"""The one place where clients are built. Functions, commands and tests all go through it."""
+"""The composition root. Functions, commands and tests all get their clients and stores here."""
 
 import gc
 import json
 import os
 import random
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
-from typing import Any, Self
-
-import botocore.session
-from botocore.config import Config
+from typing import Self
 
 from spapi_inbox.amazon.client import Client
 from spapi_inbox.amazon.login import Login
@@ -21,6 +17,7 @@ from spapi_inbox.domain.lane import Lane
 from spapi_inbox.kinds.registry import AUDIT, KINDS
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.reconcile.turns import Turns
+from spapi_inbox.runtime.aws import THREADS, AwsClients, aws_clients
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.runtime.telemetry import Meter
@@ -32,39 +29,9 @@ from spapi_inbox.store.table import Table
 from spapi_inbox.store.turns import TurnStore
 from spapi_inbox.store.unpublished import Unpublished
 
-THREADS = 24
-# Short enough that ingest can still put a message off when DynamoDB hangs.
-AWS_CONFIG = Config(
-    connect_timeout=1,
-    read_timeout=3,
-    retries={"mode": "standard", "total_max_attempts": 3},
-    max_pool_connections=2 * THREADS,
-    parameter_validation=False,
-)
-
-AwsClients = Callable[[str], Any]  # by service name
-
-
-def aws_clients(session: Any = None, config: Config = AWS_CONFIG) -> AwsClients:
-    """Each client is built on first use, and only once: sessions are not thread-safe.
-
-    `session` is a boto3 one. Ours is botocore's, which has the same clients and imports faster.
-    """
-    build = session.client if session else botocore.session.Session().create_client
-    clients: dict[str, Any] = {}
-    lock = threading.Lock()
-
-    def client(service: str) -> Any:
-        with lock:
-            if service not in clients:
-                clients[service] = build(service, config=config)
-            return clients[service]
-
-    return client
-
 
 class Services:
-    """Everything that the logic needs from the world."""
+    """What a process builds once. The other wiring modules give each class its part."""
 
     def __init__(
         self,
@@ -83,7 +50,7 @@ class Services:
         self.transport = transport or pooled_transport()
         self.clock = clock or Clock()
         self.meter = Meter()
-        # A job may wait for the pool, and what runs in the pool waits for no thread: no deadlock.
+        # Two pools avoid deadlock: a job may wait for `pool`, whose tasks never wait for a thread.
         self.jobs = executor(THREADS)
         self.pool = executor(THREADS)
 
@@ -92,9 +59,9 @@ class Services:
         table = Table(aws("dynamodb"), environment.table, self.clock, rng)
         self.store = Store(
             table,
-            Bodies(partial(aws, "s3"), environment.bucket),
-            Secrets(partial(aws, "secretsmanager"), environment),
-            Unpublished(partial(aws, "s3"), environment.bucket),
+            Bodies(lambda: aws("s3"), environment.bucket),
+            Secrets(lambda: aws("secretsmanager"), environment),
+            Unpublished(lambda: aws("s3"), environment.bucket),
             work_types=[AUDIT, *(each for kind in kinds for each in kind.work_types)],
             settings=self.settings,
             clock=self.clock,
@@ -109,12 +76,12 @@ class Services:
     @classmethod
     def in_lambda(cls) -> Self:
         services = cls(Environment.read(os.environ), aws_clients())
-        gc.freeze()  # What exists by now lasts as long as the instance.
+        gc.freeze()  # These objects live as long as the instance, so never scan them.
         gc.enable()
         return services
 
     def amazon(self, lane: Lane) -> Client:
-        """A client for a lane, at the pace that its last worker left. Tokens outlive it."""
+        """A new client for a lane, with its saved rate limits and its cached access token."""
         key = (lane.id, lane.first_revision)
         if key not in self._logins:
             self._logins[key] = self.login(partial(self.store.secrets.refresh_token, lane.id))
