@@ -6,7 +6,7 @@ from contextlib import suppress
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from spapi_inbox.amazon.transport import TIMEOUT
-from spapi_inbox.wiring.services import AWS_CONFIG
+from spapi_inbox.runtime.aws import AWS_CONFIG
 from tests.faults.long_faults import LONG_FAULTS
 from tests.faults.verdicts import GRACE
 from tests.world.dynamodb import aws_error

@@ -8,9 +8,10 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
+from spapi_inbox.runtime.aws import AWS_CONFIG, AwsClients, aws_clients
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.runtime.errors import Problem
-from spapi_inbox.wiring.services import AWS_CONFIG, AwsClients, Services, aws_clients
+from spapi_inbox.wiring.services import Services
 
 if TYPE_CHECKING:
     import boto3

@@ -15,11 +15,12 @@ from spapi_inbox.admin.deployment import Deployment, find_deployment, stack_outp
 from spapi_inbox.local.emulator import REGION, emulator
 from spapi_inbox.local.toolkit import cdk, write_project
 from spapi_inbox.project import require_extra, require_node
+from spapi_inbox.runtime.aws import THREADS, AwsClients
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 from spapi_inbox.store.secrets import Credentials
-from spapi_inbox.wiring.services import THREADS, AwsClients, Services
+from spapi_inbox.wiring.services import Services
 
 ENV_FILE = "env"
 PLACEHOLDER_CREDENTIALS = Credentials("local-client-id", "local-client-secret")

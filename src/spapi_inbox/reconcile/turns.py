@@ -16,12 +16,12 @@ from math import inf
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.work import Mark
 from spapi_inbox.runtime.clock import Clock
-from spapi_inbox.store.turns import RECONCILE_TIMEOUT as RECONCILE_TIMEOUT
 from spapi_inbox.store.turns import QueuedLane, TurnStore, at_back
 from spapi_inbox.store.work import WorkStore
 
 INDEX_LAG = 0.5  # what we allow the due index; work that takes longer waits for the schedule
 SHARED_WAKE = 0.2  # work committed this soon after a wake-up needs none of its own
+RECONCILE_TIMEOUT = 90  # of one invocation
 TIME_TO_START = 20  # the lease, until the worker has begun
 TIME_TO_WORK = RECONCILE_TIMEOUT + 15  # the lease from then on
 BACKGROUND_ONE_IN = 5  # of the running lanes, when both queues have lanes waiting

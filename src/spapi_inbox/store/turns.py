@@ -13,7 +13,6 @@ from spapi_inbox.store.table import PRESENT, Key, Refused, Row, Table, Write, li
 
 PARTITION = "turns"
 URGENT, BACKGROUND = "turns#urgent", "turns#background"  # named lists
-RECONCILE_TIMEOUT = 90  # of one invocation
 
 # `look_until` is the stored name of `poll_until`.
 HOLDS_LEASE = "#turn = :turn"

@@ -12,6 +12,7 @@ from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Transport
 from spapi_inbox.domain.marketplaces import REGIONS
+from spapi_inbox.runtime.aws import AwsClients
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.environment import PREFIX, Environment
 from spapi_inbox.runtime.errors import Problem
@@ -20,7 +21,6 @@ from spapi_inbox.runtime.telemetry import Meter
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.subscriptions.destinations import partner_destination
-from spapi_inbox.wiring.services import AwsClients
 
 _HTTPS = re.compile(r"https://[^@\\\s/][^@\\\s]*")  # with a host and no user
 
