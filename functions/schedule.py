@@ -4,7 +4,6 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from spapi_inbox.store.cleanup import clean_up
 from spapi_inbox.wiring.invocation import observed
 from spapi_inbox.wiring.schedule import tick
 from spapi_inbox.wiring.services import Services
@@ -15,4 +14,4 @@ services = Services.in_lambda()
 @observed(services)
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
     tick(services)
-    clean_up(services)
+    services.store.cleanup.run()

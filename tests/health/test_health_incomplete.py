@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from spapi_inbox import health
 from spapi_inbox.admin.sellers import registry
 from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
+from spapi_inbox.wiring import health
 from tests.health.test_health_rules import breaks, change, imported, recovers
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER

@@ -5,14 +5,14 @@ from collections import Counter
 
 import pytest
 
-from spapi_inbox import health
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
-from spapi_inbox.health.facts import MOST_COUNTED
+from spapi_inbox.health.readings import MOST_COUNTED
 from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.reconcile import wakeups
 from spapi_inbox.runtime.clock import DAY, MINUTE, iso
 from spapi_inbox.store.table import listed_as
 from spapi_inbox.store.work_rows import row_key
-from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring import health
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
@@ -130,7 +130,7 @@ def test_a_tick_wakes_a_thousand_lanes_with_eight_queries_each_and_none_twice():
 
 
 def test_the_dirty_count_stops_at_its_cap_and_the_oldest_is_still_seen(world, monkeypatch):
-    monkeypatch.setattr(schedule, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(wakeups, "MOST_ENTRIES", 10)
     world.working = False
     world.services.store.work.mark(world.lane(), [Mark(world.key("Z"), Cause.SWEEP)])
     world.run(20)

@@ -14,7 +14,7 @@ from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.cli.main import app
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.health import RULES
-from spapi_inbox.health.conditions import FOR_A_TASK
+from spapi_inbox.health.conditions import COMMAND_BY_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
 from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.publish.stream import report_lag
@@ -352,5 +352,5 @@ def test_the_runbook_has_an_entry_for_each_rule_and_every_command_exists():
     runbook = (Path(__file__).parents[2] / RUNBOOK).read_text()
     assert {rule.name for rule in RULES} <= set(re.findall(r"^### (.+)", runbook, re.MULTILINE))
     written = re.findall(r"`spapi-inbox ([^`]+)`", runbook)
-    for command in {*written, *FOR_A_TASK.values(), *(rule.command for rule in RULES)}:
+    for command in {*written, *COMMAND_BY_TASK.values(), *(rule.command for rule in RULES)}:
         assert_is_a_command(command)

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 
-from spapi_inbox import health
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.health.rules import WATCHED, bit
 from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.runtime.telemetry import Metric
-from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring import health, schedule
 from tests.world import World
 from tests.world.aws import Sqs
 

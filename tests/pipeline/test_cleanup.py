@@ -7,9 +7,7 @@ import pytest
 from spapi_inbox.admin.sellers.erasure import remove_seller
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.runtime.clock import DAY
-from spapi_inbox.store import bodies, cleanup, history, results
-from spapi_inbox.store import records as listings
-from spapi_inbox.store.cleanup import clean_up
+from spapi_inbox.store import bodies, cleanup
 from spapi_inbox.store.table import Key, Write
 from tests.world import SELLER
 
@@ -29,14 +27,14 @@ def edited(world):
 
 def run_days(world, days):
     for _ in range(days):
-        clean_up(world.functions["schedule"])
+        world.functions["schedule"].store.cleanup.run()
         world.run(DAY)
 
 
-def rows(world, stores=(listings, history, results)):
-    lanes = world.services.store.lanes.all()
-    partitions = [each for lane in lanes for store in stores for each in store.partitions(lane.id)]
-    return [row for each in partitions for row in world.services.store.table.query(each)]
+def rows(world, folders=("listings", "history", "results")):
+    store = world.services.store
+    groups = [store.partitions(lane.id)[name] for lane in store.lanes.all() for name in folders]
+    return [row for group in groups for each in group for row in store.table.query(each)]
 
 
 def in_use(world):
@@ -54,7 +52,7 @@ def test_replaced_expired_and_never_written_bodies_outlive_the_backups_and_then_
     services.store.table.write(
         services.store.results.put(lane, "report", "kept", LARGE, edited.clock.now())
     )
-    expired = rows(edited, [history])
+    expired = rows(edited, ["history"])
     assert any("body_object" in row for row in expired)
     services.store.table.write_many(Write(Key.of(row)) for row in expired)
     before = stored(edited)
@@ -99,7 +97,7 @@ def test_a_cleanup_that_is_cut_into_many_runs_comes_to_the_same(edited, monkeypa
     edited.aws.dynamodb.has_work = lambda: False  # only the cleanup runs as the schedule
     for _ in range(70):
         start = edited.clock.now()
-        clean_up(edited.functions["schedule"])
+        edited.functions["schedule"].store.cleanup.run()
         longest = max(longest, edited.clock.now() - start)
         edited.run(DAY)
     assert longest < cleanup.SECONDS_PER_RUN + 1

@@ -2,10 +2,12 @@ import json
 
 import pytest
 
+from spapi_inbox.admin.subscriptions.removal import unsubscribe_lane
+from spapi_inbox.domain.drift import Drift, SubscriptionState
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.runtime.clock import DAY, HOUR
-from spapi_inbox.subscriptions import drift, unsubscribe_lane
+from spapi_inbox.subscriptions.audits import drift
 from tests.world import SELLER
 
 FEED, STATUS = "FEED_PROCESSING_FINISHED", "ACCOUNT_STATUS_CHANGED"
@@ -20,7 +22,7 @@ def subscribed(account):
 
 
 def found(account):
-    return [finding.partition(":")[0] for finding in drift(account.services).get(LANE, [])]
+    return [f"{each.type} ({each.state})" for each in drift(account.services.store).get(LANE, [])]
 
 
 def audit(account):
@@ -44,14 +46,16 @@ def test_the_daily_check_finds_drift_changes_nothing_and_reconcile_clears_it(sub
     assert HOUR < audit(subscribed).due_at - subscribed.clock.now() <= DAY
 
     subscribed.reconcile("--take-over")
-    assert drift(subscribed.services) == {}
+    assert drift(subscribed.services.store) == {}
 
 
 def test_a_check_in_flight_cannot_bring_back_what_reconcile_has_cleared(subscribed):
     subscribed.cli("subscriptions", "unsubscribe", FEED, "--yes")
     ticket = audit(subscribed)
     subscribed.reconcile()
-    stale = subscribed.services.store.subscriptions.put_drift(LANE, ["stale"])
+    stale = subscribed.services.store.subscriptions.put_drift(
+        LANE, [Drift(FEED, SubscriptionState.MISSING, "Stale.")]
+    )
     assert not subscribed.services.store.work.complete(ticket, ticket.read(0), stale)
     subscribed.run(60)
     assert found(subscribed) == []
@@ -100,4 +104,11 @@ def test_a_lane_is_unsubscribed_without_its_token_and_failures_stay_stored(subsc
     subscribed.amazon.subscriptions.live.clear()
     assert unsubscribe_lane(subscribed.services, subscribed.lane()) == []
     assert subscribed.services.store.subscriptions.of_lane(LANE) == []
-    assert drift(subscribed.services) == {}
+    assert drift(subscribed.services.store) == {}
+
+
+@pytest.mark.parametrize("detail", ["", "Amazon said (400): no.\nAsk (again): later."])
+def test_drift_is_read_back_as_it_was_stored(world, detail):
+    store, drifted = world.services.store, [Drift(FEED, SubscriptionState.FAILED, detail)]
+    store.commit(store.subscriptions.put_drift(LANE, drifted))
+    assert store.subscriptions.drift() == {LANE: drifted}

@@ -1,10 +1,18 @@
 """Whether the copy can be trusted, and if not, why not.
 
-Each minute the schedule takes a `survey` of the lanes. That and a few fresh reads are the `facts`,
-which the `rules` judge by their `conditions`, for the `report` and the alarms alike.
+Each minute the schedule takes a `survey` of the lanes. With a few fresh reads it makes up the
+`readings`. The `rules` judge those by their `conditions`, for both the `report` and the alarms.
 """
 
-from spapi_inbox.health.report import Gauges, Health, Point, check, series
+from spapi_inbox.health.report import Gauges, Health, Point
 from spapi_inbox.health.rules import RULES, Reason, Rule, Verdict
 
-__all__ = ["RULES", "Gauges", "Health", "Point", "Reason", "Rule", "Verdict", "check", "series"]
+__all__ = ["RULES", "Gauges", "Health", "Point", "Reason", "Rule", "Verdict"]
+
+
+def __getattr__(name):  # type: ignore[no-untyped-def]
+    if name not in ("check", "series"):
+        raise AttributeError(name)
+    from spapi_inbox.wiring import health
+
+    return getattr(health, name)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.domain.marketplaces import MARKETPLACES
-from spapi_inbox.health.facts import MOST_COUNTED, Facts, Trouble, is_running, scope_digest
+from spapi_inbox.health.readings import MOST_COUNTED, Readings, Trouble, is_running, scope_digest
 from spapi_inbox.kinds.listings.work import ASIN, FEED, FULL_SWEEP, MISSING, RECENT_SWEEP
 from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso, parse_time
@@ -20,8 +20,8 @@ LAG_SHOWN_FOR = 5 * MINUTE  # longer than Lambda waits between two tries of a ba
 LOSS_SHOWN_FOR = 7 * DAY
 SECRET_WARNING = 30 * DAY
 MOST_NAMED = 5  # lanes, for each rule
-# Where to look when the work in trouble is not a listing's.
-FOR_A_TASK = {
+# The command to suggest when the failing work is a task.
+COMMAND_BY_TASK = {
     ASIN: "inbox list",
     FEED: "inbox list --type FEED_PROCESSING_FINISHED",
     FULL_SWEEP: "sweep status",
@@ -44,93 +44,104 @@ class Finding(NamedTuple):
 Findings = Iterator[Finding]
 
 
-def unconfigured(facts: Facts) -> Findings:
-    if not facts.lanes:
+def unconfigured(readings: Readings) -> Findings:
+    if not readings.lanes:
         yield Finding("This deployment is unconfigured: no seller is registered.")
 
 
-def starting(facts: Facts) -> Findings:
-    if facts.survey is None and facts.lanes and not any(heartbeat(facts)):
+def starting(readings: Readings) -> Findings:
+    if readings.survey is None and readings.lanes and not any(heartbeat(readings)):
         yield Finding("This deployment is starting: the schedule has not run yet.")
-    elif facts.survey and facts.lanes and facts.survey.scope != scope_digest(facts.lanes.values()):
+    elif (
+        readings.survey
+        and readings.lanes
+        and readings.survey.scope != scope_digest(readings.lanes.values())
+    ):
         yield Finding("The sellers or their marketplaces have changed since the last survey.")
 
 
-def importing(facts: Facts) -> Findings:
-    yield from _of_running_lanes(facts, facts.survey.imports if facts.survey else {})
+def importing(readings: Readings) -> Findings:
+    yield from _of_running_lanes(readings, readings.survey.imports if readings.survey else {})
 
 
-def unsubscribed(facts: Facts) -> Findings:
-    yield from _of_lanes(facts, facts.survey.unsubscribed if facts.survey else {})
+def unsubscribed(readings: Readings) -> Findings:
+    yield from _of_lanes(readings, readings.survey.unsubscribed if readings.survey else {})
 
 
-def heartbeat(facts: Facts) -> Findings:
-    if facts.survey:
-        if (age := facts.now - facts.survey.at) > HEARTBEAT_LIMIT:
+def heartbeat(readings: Readings) -> Findings:
+    if readings.survey:
+        if (age := readings.now - readings.survey.at) > HEARTBEAT_LIMIT:
             yield Finding(f"The schedule last reported {duration(age)} ago.")
-    elif any(facts.now - lane.added_at > HEARTBEAT_LIMIT for lane in facts.lanes.values()):
+    elif any(readings.now - lane.added_at > HEARTBEAT_LIMIT for lane in readings.lanes.values()):
         yield Finding("The schedule has left no heartbeat.")
 
 
-def dead_letters(facts: Facts) -> Findings:
-    for name, depth in (("DLQ", facts.queues.dlq), ("partner rule's DLQ", facts.queues.rule_dlq)):
+def dead_letters(readings: Readings) -> Findings:
+    for name, depth in (
+        ("DLQ", readings.queues.dlq),
+        ("partner rule's DLQ", readings.queues.rule_dlq),
+    ):
         if depth:
             yield Finding(f"Messages in the {name}: {depth:,}.")
 
 
-def failed_work(facts: Facts) -> Findings:
-    yield from _in_trouble("Reads that have failed every attempt", facts.failed)
+def failed_work(readings: Readings) -> Findings:
+    yield from _in_trouble("Reads that have failed every attempt", readings.failed)
 
 
-def unpublished(facts: Facts) -> Findings:
-    if facts.unpublished:
-        yield Finding(f"Batches of events that were not published: {_counted(facts.unpublished)}.")
-    survey, publisher = facts.survey, facts.publisher
+def unpublished(readings: Readings) -> Findings:
+    if readings.unpublished:
+        yield Finding(
+            f"Batches of events that were not published: {_counted(readings.unpublished)}."
+        )
+    survey, publisher = readings.survey, readings.publisher
     if survey and survey.canary_waiting_since:
         waited = survey.at - max(survey.canary_waiting_since, publisher.acknowledged)
         if waited > PUBLISHER_LIMIT:
             text = f"The publisher is stopped or stuck, and is {duration(waited)} behind."
             yield Finding(f"{text} Events are lost after 24 hours.", "doctor")
-    if facts.now - publisher.lagged_at < LAG_SHOWN_FOR:
+    if readings.now - publisher.lagged_at < LAG_SHOWN_FOR:
         yield Finding("The publisher is over 10 minutes behind on a shard of the stream.", "doctor")
 
 
-def lost_events(facts: Facts) -> Findings:
-    lost_at = facts.survey.events_lost_at if facts.survey else None
-    if lost_at and facts.now - lost_at < LOSS_SHOWN_FOR:
+def lost_events(readings: Readings) -> Findings:
+    lost_at = readings.survey.events_lost_at if readings.survey else None
+    if lost_at and readings.now - lost_at < LOSS_SHOWN_FOR:
         yield Finding(
             "The publisher was stopped for over 24 hours. Events from then until "
             f"{iso(lost_at - DAY)[:16]}Z are lost for good, so consumers must load the copy again."
         )
 
 
-def credentials(facts: Facts) -> Findings:
-    for lane in facts.lanes.values():
+def credentials(readings: Readings) -> Findings:
+    for lane in readings.lanes.values():
         if lane.status is Status.ACTIVE and lane.fault is Fault.APPLICATION:
             yield Finding(f"The application's credentials don't work. {lane.fault_detail}")
             return
 
 
-def backlog(facts: Facts) -> Findings:
-    if survey := facts.survey:
-        yield from _of_running_lanes(facts, survey.slow_lanes)
+def backlog(readings: Readings) -> Findings:
+    if survey := readings.survey:
+        yield from _of_running_lanes(readings, survey.slow_lanes)
         stuck_for = survey.at - (survey.queue_stuck_since or survey.at)
-        if stuck_for > BACKLOG_LIMIT and (depth := facts.queues.waiting + facts.queues.in_flight):
+        if stuck_for > BACKLOG_LIMIT and (
+            depth := readings.queues.waiting + readings.queues.in_flight
+        ):
             text = f"Ingest has been behind for {duration(stuck_for)}. In the queue: {depth:,}."
             yield Finding(text, "doctor")
 
 
-def retries(facts: Facts) -> Findings:
-    yield from _in_trouble("Reads that failed and wait for a retry", facts.retrying)
+def retries(readings: Readings) -> Findings:
+    yield from _in_trouble("Reads that failed and wait for a retry", readings.retrying)
 
 
-def holds(facts: Facts) -> Findings:
-    if facts.holds.count:
-        yield Finding(f"Notifications on hold: {_counted(facts.holds.count)}.")
+def holds(readings: Readings) -> Findings:
+    if readings.holds.count:
+        yield Finding(f"Notifications on hold: {_counted(readings.holds.count)}.")
 
 
-def paused_lane(facts: Facts) -> Findings:
-    for lane in facts.lanes.values():
+def paused_lane(readings: Readings) -> Findings:
+    for lane in readings.lanes.values():
         if lane.status is Status.PAUSED:
             yield Finding(f"{lane.id}: paused by an operator.", f"sellers resume {lane.seller_id}")
         elif lane.fault not in (None, Fault.APPLICATION):
@@ -144,51 +155,52 @@ def paused_lane(facts: Facts) -> Findings:
             )
 
 
-def deletions(facts: Facts) -> Findings:
-    for id, text in facts.survey.deletion_waves.items() if facts.survey else ():
-        if id in facts.lanes and not just_confirmed(facts.lanes[id], facts.now):
+def deletions(readings: Readings) -> Findings:
+    for id, text in readings.survey.deletion_waves.items() if readings.survey else ():
+        if id in readings.lanes and not just_confirmed(readings.lanes[id], readings.now):
             yield Finding(f"{id}: {text}", f"listings confirm-deleted --seller {seller_of(id)}")
 
 
-def overdue_sweep(facts: Facts) -> Findings:
-    yield from _of_running_lanes(facts, facts.survey.late_sweeps if facts.survey else {})
+def overdue_sweep(readings: Readings) -> Findings:
+    yield from _of_running_lanes(readings, readings.survey.late_sweeps if readings.survey else {})
 
 
-def subscription_drift(facts: Facts) -> Findings:
+def subscription_drift(readings: Readings) -> Findings:
     yield from _of_lanes(
-        facts, {id: " ".join(map(str, found)) for id, found in facts.drift.items()}
+        readings, {id: " ".join(map(str, found)) for id, found in readings.drift.items()}
     )
 
 
-def silence(facts: Facts) -> Findings:
-    survey = facts.survey
+def silence(readings: Readings) -> Findings:
+    survey = readings.survey
     if survey and survey.first_missed_at and survey.at - survey.first_missed_at > SILENCE_LIMIT:
+        age = duration(readings.now - survey.first_missed_at)
         yield Finding(
-            f"A sweep found changes {duration(facts.now - survey.first_missed_at)} ago that Amazon "
+            f"A sweep found changes {age} ago that Amazon "
             "should have announced, and no notification about a listing has come since."
         )
 
 
-def account(facts: Facts) -> Findings:
-    for subject, notice in facts.notices.items():
-        removed = "/" in subject and subject not in facts.lanes
+def account(readings: Readings) -> Findings:
+    for subject, notice in readings.notices.items():
+        removed = "/" in subject and subject not in readings.lanes
         if subject != SECRET and notice.value != "NORMAL" and not removed:
             yield Finding(f"{subject}: Amazon says that the account is {notice.value}.")
 
 
-def secret(facts: Facts) -> Findings:
-    if facts.holds.has_secret:
+def secret(readings: Readings) -> Findings:
+    if readings.holds.has_secret:
         yield Finding("Amazon sent a new client secret, which was not kept. The old one ends soon.")
-    if notice := facts.notices.get(SECRET):
+    if notice := readings.notices.get(SECRET):
         expires_at = parse_time(notice.value)
         if expires_at is None:
             yield Finding("The application's client secret expires soon.")
-        elif expires_at - facts.now < SECRET_WARNING:
+        elif expires_at - readings.now < SECRET_WARNING:
             yield Finding(f"The application's client secret is valid until {iso(expires_at)[:10]}.")
 
 
-def hints(facts: Facts) -> Iterator[str]:
-    for cause, count in facts.holds.harmless.items():
+def hints(readings: Readings) -> Iterator[str]:
+    for cause, count in readings.holds.harmless.items():
         if count:
             yield (
                 f"Notifications for {HARMLESS_HOLDS[cause]} were set aside: "
@@ -213,17 +225,17 @@ def _in_trouble(heading: str, trouble: Trouble) -> Findings:
         lane, kind, marketplace_id, name = work.key
         what = " ".join(filter(None, (lane, marketplace_id, kind, name)))
         text = f"{heading}: {_counted(trouble.count)}. The first is {what}: {work.error}"
-        yield Finding(text, FOR_A_TASK.get(kind))
+        yield Finding(text, COMMAND_BY_TASK.get(kind))
 
 
-def _of_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:
-    return (Finding(f"{id}: {text}") for id, text in troubles.items() if id in facts.lanes)
+def _of_lanes(readings: Readings, troubles: dict[str, str]) -> Findings:
+    return (Finding(f"{id}: {text}") for id, text in troubles.items() if id in readings.lanes)
 
 
-def _of_running_lanes(facts: Facts, troubles: dict[str, str]) -> Findings:
-    """A paused lane has a rule of its own. Its waiting work is news again as soon as it resumes."""
-    running = {id for id, lane in facts.lanes.items() if is_running(lane)}
-    return _of_lanes(facts, {id: text for id, text in troubles.items() if id in running})
+def _of_running_lanes(readings: Readings, troubles: dict[str, str]) -> Findings:
+    """Skip paused lanes, which have a rule of their own."""
+    running = {id for id, lane in readings.lanes.items() if is_running(lane)}
+    return _of_lanes(readings, {id: text for id, text in troubles.items() if id in running})
 
 
 def _remedy(lane: Lane) -> str:

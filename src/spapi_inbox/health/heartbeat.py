@@ -3,23 +3,23 @@
 from dataclasses import replace
 
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.health.facts import count_queues, gather
+from spapi_inbox.health.readings import gather
 from spapi_inbox.health.report import Gauges
 from spapi_inbox.health.rules import as_bits, judge
-from spapi_inbox.health.survey import DueWork, take_survey
-from spapi_inbox.runtime.telemetry import Metric
-from spapi_inbox.store.status import Surveys
-from spapi_inbox.wiring.services import Services
+from spapi_inbox.health.sources import Sources
+from spapi_inbox.health.survey import take_survey
+from spapi_inbox.reconcile.wakeups import DueWork
+from spapi_inbox.runtime.telemetry import Meter, Metric
 
 
-def beat(services: Services, lanes: list[Lane], due: DueWork) -> None:
+def beat(sources: Sources, lanes: list[Lane], due: DueWork, meter: Meter) -> None:
     """If anything here fails there is no heartbeat, which is itself an alarm."""
-    surveys, queues = Surveys(services.store.table), count_queues(services)
-    survey = take_survey(services, lanes, due, queues, surveys.latest())
-    facts = gather(services, survey, lanes, queues, survey.unpublished)
-    gauges = Gauges.of(facts)
+    surveys, queues = sources.store.surveys, sources.count_queues()
+    survey = take_survey(sources, lanes, due, queues, surveys.latest())
+    readings = gather(sources.store, sources.clock.now(), survey, lanes, queues, survey.unpublished)
+    gauges = Gauges.of(readings)
     samples = {
-        Metric.HEARTBEAT: as_bits(judge(facts)),
+        Metric.HEARTBEAT: as_bits(judge(readings)),
         Metric.DIRTY: gauges.dirty,
         Metric.OLDEST_DIRTY_AGE: gauges.oldest_dirty_age,
         Metric.SWEEP_AGE: gauges.sweep_age,
@@ -29,9 +29,5 @@ def beat(services: Services, lanes: list[Lane], due: DueWork) -> None:
     }
     surveys.put(replace(survey, dirty_retrying=gauges.dirty - survey.dirty))
     for metric, value in samples.items():
-        services.meter.sample(metric, value)
-    list(
-        services.pool.map(
-            services.store.table.write, services.store.holds.sort_old(facts.holds.kept, facts.now)
-        )
-    )
+        meter.sample(metric, value)
+    sources.store.holds.migrate(readings.holds.kept, readings.now, sources.pool)

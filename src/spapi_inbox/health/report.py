@@ -5,12 +5,12 @@ from itertools import groupby
 
 from spapi_inbox.domain.lane import Status
 from spapi_inbox.health.conditions import hints
-from spapi_inbox.health.facts import Facts, count_queues, count_unpublished, gather
+from spapi_inbox.health.readings import Readings, count_unpublished, gather
 from spapi_inbox.health.rules import Reason, Verdict, judge, verdict_of
+from spapi_inbox.health.sources import Sources
 from spapi_inbox.runtime.clock import DAY, MINUTE
 from spapi_inbox.store.counts import Day
 from spapi_inbox.store.status import Survey, Surveys
-from spapi_inbox.wiring.services import Services
 
 DAYS_SHOWN = 7
 
@@ -30,16 +30,16 @@ class Gauges:
     paused_lanes: int
 
     @classmethod
-    def of(cls, facts: Facts) -> "Gauges":
-        survey, lanes = facts.survey or Survey(facts.now), facts.lanes.values()
+    def of(cls, readings: Readings) -> "Gauges":
+        survey, lanes = readings.survey or Survey(readings.now), readings.lanes.values()
         return cls(
-            dirty=survey.dirty + facts.retrying.dirty + facts.failed.dirty,
+            dirty=survey.dirty + readings.retrying.dirty + readings.failed.dirty,
             oldest_dirty_age=survey.oldest_dirty_age,
             sweep_age=survey.sweep_age,
-            holds=facts.holds.count,
-            failed_work=facts.failed.count,
-            retrying_work=facts.retrying.count,
-            unpublished=facts.unpublished,
+            holds=readings.holds.count,
+            failed_work=readings.failed.count,
+            retrying_work=readings.retrying.count,
+            unpublished=readings.unpublished,
             lanes=len(lanes),
             paused_lanes=sum(lane.status is Status.PAUSED or bool(lane.fault) for lane in lanes),
         )
@@ -69,18 +69,19 @@ class Point:
     oldest_dirty_age: float
 
 
-def check(services: Services) -> Health:
-    survey = Surveys(services.store.table).latest()
-    lanes, queues = services.store.lanes.registered(), count_queues(services)
-    facts = gather(services, survey, lanes, queues, count_unpublished(services))
-    reasons = judge(facts)
-    days = services.store.counts.since(facts.now - (DAYS_SHOWN - 1) * DAY)
-    reads = (services.store.last_read.get(), survey.swept_at if survey else None)
+def check(sources: Sources) -> Health:
+    survey = sources.store.surveys.latest()
+    lanes, queues = sources.store.lanes.registered(), sources.count_queues()
+    unpublished = count_unpublished(sources.store)
+    readings = gather(sources.store, sources.clock.now(), survey, lanes, queues, unpublished)
+    reasons = judge(readings)
+    days = sources.store.counts.since(readings.now - (DAYS_SHOWN - 1) * DAY)
+    reads = (sources.store.last_read.get(), survey.swept_at if survey else None)
     return Health(
         verdict=verdict_of(reasons),
         reasons=reasons,
-        hints=tuple(hints(facts)),
-        checked_at=facts.now,
+        hints=tuple(hints(readings)),
+        checked_at=readings.now,
         heartbeat_at=survey.at if survey else None,
         queue_depth=queues.waiting + queues.in_flight,
         dlq_depth=queues.dlq,
@@ -88,15 +89,15 @@ def check(services: Services) -> Health:
         last_received_at=days[-1].last_received_at if days else None,
         last_read_at=max(filter(None, reads), default=None),
         days=tuple(days),
-        gauges=Gauges.of(facts),
+        gauges=Gauges.of(readings),
     )
 
 
-def series(services: Services, minutes: int) -> list[Point]:
+def series(surveys: Surveys, now: float, minutes: int) -> list[Point]:
     """Oldest first, for up to two days. A minute in which the schedule did not run has no point."""
-    surveys = Surveys(services.store.table).since(services.clock.now() - minutes * MINUTE)
+    recent = surveys.since(now - minutes * MINUTE)
     points = []
-    for minute, group in groupby(surveys, key=lambda survey: survey.at // MINUTE * MINUTE):
+    for minute, group in groupby(recent, key=lambda survey: survey.at // MINUTE * MINUTE):
         *_, last = taken = list(group)
         received = sum(survey.received for survey in taken)
         dirty = last.dirty + last.dirty_retrying

@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import islice
 
 from spapi_inbox.health import conditions
-from spapi_inbox.health.facts import Facts
+from spapi_inbox.health.readings import Readings
 
 RUNBOOK = "docs/runbook.md"
 
@@ -23,7 +23,7 @@ class Verdict(StrEnum):
 class Rule:
     name: str  # of its alarm and its runbook entry too
     severity: Verdict
-    condition: Callable[[Facts], conditions.Findings]
+    condition: Callable[[Readings], conditions.Findings]
     summary: str
     command: str  # what to run next
 
@@ -150,7 +150,7 @@ WATCHED = (
         "credentials set",
     ),
 )
-# These wake nobody: the aftermath of an alarm, and the stages of setting up.
+# These have no alarm: they follow an earlier alarm, or are normal stages of setting up.
 UNALARMED = (
     Rule(
         "lost-events",
@@ -191,14 +191,14 @@ UNALARMED = (
 RULES = (HEARTBEAT, *WATCHED, *UNALARMED)
 
 
-def judge(facts: Facts) -> tuple[Reason, ...]:
+def judge(readings: Readings) -> tuple[Reason, ...]:
     """The failing rules come first."""
     return tuple(
         Reason(
             rule.name, rule.severity, text, f"spapi-inbox {command or rule.command}", rule.runbook
         )
         for rule in RULES
-        for text, command in islice(rule.condition(facts), conditions.MOST_NAMED)
+        for text, command in islice(rule.condition(readings), conditions.MOST_NAMED)
     )
 
 
@@ -212,6 +212,6 @@ def bit(rule: Rule) -> int:
 
 
 def as_bits(reasons: Iterable[Reason]) -> int:
-    """The heartbeat's value. One metric then serves every alarm, where each would need its own."""
+    """The heartbeat's value. With a bit for each rule, one metric serves every alarm."""
     broken = {reason.rule for reason in reasons}
     return sum(bit(rule) for rule in WATCHED if rule.name in broken)

@@ -1,4 +1,4 @@
-"""The survey: one bounded pass over the lanes, for the figures that `health` can't afford."""
+"""The survey: one bounded pass over the lanes, for figures too costly to read on demand."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,56 +6,56 @@ from itertools import islice
 
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.health.conditions import MOST_NAMED
-from spapi_inbox.health.facts import Queues, count_unpublished, is_running, scope_digest
-from spapi_inbox.health.surveyor import DueWork as DueWork
+from spapi_inbox.health.readings import count_unpublished, is_running, scope_digest
+from spapi_inbox.health.sources import Queues, Sources
 from spapi_inbox.health.surveyor import Surveyor
 from spapi_inbox.notifications.types import TYPES
+from spapi_inbox.reconcile.wakeups import DueWork
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import DAY, MINUTE
-from spapi_inbox.store.status import PublisherStatus, Survey
-from spapi_inbox.wiring.services import Services
+from spapi_inbox.store.status import Survey
 
 ABOUT_LISTINGS = [name for name in TYPES if name.startswith("LISTINGS_ITEM_")]
 LANES_AT_ONCE = 10  # their sweeps' rows come in one request
 LONG_QUEUE = 1000
 FORGET_MISSES_AFTER = DAY
 STREAM_RETENTION = DAY
-LIST_BUCKET_EVERY = 5  # minutes, while it is empty: a listing costs as much as forty table reads
+LIST_BUCKET_EVERY = 5  # minutes, while it is empty: one S3 list costs as much as forty table reads
 
 
 def take_survey(
-    services: Services, lanes: list[Lane], due: DueWork, queues: Queues, previous: Survey | None
+    sources: Sources, lanes: list[Lane], due: DueWork, queues: Queues, previous: Survey | None
 ) -> Survey:
-    now = services.clock.now()
+    now = sources.clock.now()
     last = previous or Survey(now)
-    # Only a few lanes are named for each trouble, and paused ones must not take those places.
+    # Each rule lists only a few lanes, so running lanes go before paused ones.
     lanes = sorted(lanes, key=is_running, reverse=True)
     parts = list(
-        services.pool.map(lambda some: Surveyor(services, some, due), chunks(lanes, LANES_AT_ONCE))
+        sources.pool.map(lambda some: Surveyor(sources, some, due), chunks(lanes, LANES_AT_ONCE))
     )
     figures = [each for part in parts for each in part.figures]
-    look_in_bucket = last.unpublished or now // MINUTE % LIST_BUCKET_EVERY == 0
+    list_bucket = last.unpublished or now // MINUTE % LIST_BUCKET_EVERY == 0
     survey = Survey(
         at=now,
         dirty=sum(each.dirty for each in figures),
         oldest_dirty_age=round(max((each.oldest_dirty_age for each in figures), default=0), 1),
         sweep_age=round(max((each.sweep_age for each in figures), default=0)),
         swept_at=max((part.swept_at for part in parts), default=0) or None,
-        unpublished=count_unpublished(services) if look_in_bucket else 0,
+        unpublished=count_unpublished(sources.store) if list_bucket else 0,
         scope=scope_digest(lanes),
-        imports=_a_few((each.id, each.importing) for each in figures),
-        unsubscribed=_a_few((each.id, each.unsubscribed) for each in figures),
-        slow_lanes=_a_few((each.id, each.slow) for each in figures),
-        late_sweeps=_a_few((each.id, each.late_sweep) for each in figures),
-        deletion_waves=_a_few((each.id, each.deletion_wave) for each in figures),
+        imports=_first_few((each.id, each.importing) for each in figures),
+        unsubscribed=_first_few((each.id, each.unsubscribed) for each in figures),
+        slow_lanes=_first_few((each.id, each.slow) for each in figures),
+        late_sweeps=_first_few((each.id, each.late_sweep) for each in figures),
+        deletion_waves=_first_few((each.id, each.deletion_wave) for each in figures),
     )
     missed_at = max((each.missed_at for each in figures), default=0)
-    survey = _with_canary(survey, last, PublisherStatus(services.store.table).get().acknowledged)
-    return _with_flow(services, survey, last, queues, missed_at)
+    survey = _with_canary(survey, last, sources.store.publisher.get().acknowledged)
+    return _with_flow(sources, survey, last, queues, missed_at)
 
 
 def _with_canary(survey: Survey, last: Survey, acknowledged: float) -> Survey:
-    """For how long the publisher has left the surveys unacknowledged, and what that has cost."""
+    """Add how long the publisher has not acknowledged a survey, and whether events were lost."""
     waiting_since = survey.at
     if last.canary_waiting_since and acknowledged < last.at:
         waiting_since = max(last.canary_waiting_since, acknowledged)
@@ -64,11 +64,11 @@ def _with_canary(survey: Survey, last: Survey, acknowledged: float) -> Survey:
 
 
 def _with_flow(
-    services: Services, survey: Survey, last: Survey, queues: Queues, missed_at: float
+    sources: Sources, survey: Survey, last: Survey, queues: Queues, missed_at: float
 ) -> Survey:
-    """What has come in since the last survey, and for how long too little has."""
+    """Add the notifications since the last survey, and since when ingest is stuck or silent."""
     now = survey.at
-    days = services.store.counts.since(last.at)
+    days = sources.store.counts.since(last.at)
     today = [day for day in days if day.last_received_at // DAY == now // DAY]
     received = sum(day.accepted() for day in days) - last.accepted_today
     heard = sum(day.accepted(ABOUT_LISTINGS) for day in days) > last.about_listings_today
@@ -89,5 +89,5 @@ def _with_flow(
     )
 
 
-def _a_few(troubles: Iterable[tuple[str, str | None]]) -> dict[str, str]:
+def _first_few(troubles: Iterable[tuple[str, str | None]]) -> dict[str, str]:
     return dict(islice(((lane, text) for lane, text in troubles if text), MOST_NAMED))

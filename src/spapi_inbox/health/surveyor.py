@@ -1,31 +1,30 @@
 """What the survey measures in each lane."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.marketplaces import MARKETPLACES
-from spapi_inbox.domain.quota import Priority, Queue
-from spapi_inbox.domain.record import State
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.sweeps import sweep_marks
-from spapi_inbox.domain.work import Due, WorkKey
+from spapi_inbox.domain.work import AnyWorkType, Due, Work, WorkKey
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, duration, just_confirmed
-from spapi_inbox.health.facts import is_closed
+from spapi_inbox.health.readings import is_closed
+from spapi_inbox.health.sources import Sources
 from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
 from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP, Group
 from spapi_inbox.kinds.registry import AUDIT
+from spapi_inbox.reconcile.wakeups import DueWork
 from spapi_inbox.runtime.clock import HOUR, MINUTE
-from spapi_inbox.wiring.services import Services
-
-DueWork = Callable[[str, Queue], list[Due]]  # a lane's oldest entries in one queue
 
 FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
 RECENT_SWEEP_GRACE = HOUR
 BACKGROUND_LIMIT = HOUR
 MISSING_LIMIT = 25 * MINUTE  # a real deletion is proved well before this
-FEW = 3  # rows read from the head of a list
-SWEEPS = (FULL_SWEEP, RECENT_SWEEP)
+SAMPLE = 3  # rows read from the head of a list
+LISTING_SWEEPS = (FULL_SWEEP, RECENT_SWEEP)  # these have periods in the settings, and checkpoints
 
 
 @dataclass(frozen=True)
@@ -45,34 +44,35 @@ class LaneFigures:
 class Surveyor:
     """Measures a few lanes."""
 
-    def __init__(self, services: Services, lanes: list[Lane], due: DueWork) -> None:
-        self._services = services
-        self._now = services.clock.now()
+    def __init__(self, sources: Sources, lanes: list[Lane], due: DueWork) -> None:
+        self._sources = sources
+        self._now = sources.clock.now()
+        self._sweep_types = [each for kind in sources.kinds for each in kind.sweeps]
+        self._full_sweep_types = [each for kind in sources.kinds for each in kind.sweeps[:1]]
         audits = {lane.id: WorkKey(lane.id, AUDIT) for lane in lanes}
-        sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *SWEEPS)]
-        works = services.store.work.tickets([*sweeps, *audits.values()])
+        sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *self._sweep_types)]
+        works = sources.store.work.tickets([*sweeps, *audits.values()])
         # The first `subscriptions reconcile` creates a lane's audit.
         self._subscribed = {id for id, key in audits.items() if works.pop(key, None)}
-        self._sweeps = {key: Sweep.of(work) for key, work in works.items()}
+        self._sweeps = {key: _progress(work) for key, work in works.items()}
         self._marked_at = {key: work.dirty_since for key, work in works.items()}
+        self._due_at = {key: work.due_at for key, work in works.items() if work.queue}
         self.swept_at = max((work.read_at or 0 for work in works.values()), default=0)
         self.figures = [self._measure(lane, due) for lane in lanes]
 
     def _measure(self, lane: Lane, due: DueWork) -> LaneFigures:
         waiting = [
             entry
-            for queue in self._services.store.work.queues
+            for queue in self._sources.store.work.queues
             for entry in due(lane.id, queue)
             if not is_closed(lane, entry.key)
         ]
         marked = [entry for entry in waiting if entry.priority is not Priority.TIMED]
-        dirty = [entry.at for entry in marked if entry.key.type is LISTING]
-        full, recent = (
-            [mark.key for mark in sweep_marks(lane, kind) if not is_closed(lane, mark.key)]
-            for kind in SWEEPS
-        )
-        sweeps = [self._sweeps.get(key, Sweep()) for key in full + recent]
-        late = (self._late(lane, key) for key in full + recent)
+        dirty = [entry.at for entry in marked if entry.key.type.is_record]
+        full = _open_sweeps(lane, self._full_sweep_types)
+        every = _open_sweeps(lane, self._sweep_types)
+        sweeps = [self._sweeps.get(key, Sweep()) for key in every]
+        late = (self._late(lane, key) for key in every)
         importing = self._importing(full, marked)
         slow = self._slow(marked)
         if not importing:  # a large import may take as long as it needs
@@ -98,21 +98,25 @@ class Surveyor:
         for key in full:
             if self._sweeps.get(key, Sweep()).finished_at is None:
                 return f"The first import of {_country(key)} has not finished."
-        listings = [entry for entry in marked if entry.key.type is LISTING]
+        records = [entry for entry in marked if entry.key.type.is_record]
         # Each queue is read oldest first, so an import's marks are at the head of their lists.
         heads = [
             entry.key
-            for _, entries in groupby(listings, key=lambda entry: entry.queue)
-            for entry in islice(entries, FEW)
+            for _, entries in groupby(records, key=lambda entry: entry.queue)
+            for entry in islice(entries, SAMPLE)
         ]
-        for work in self._services.store.work.tickets_of(LISTING, heads).values():
+        for work in self._sources.store.work.tickets(heads).values():
+            assert isinstance(work, RecordWork)
             if work.importing and work.dirty and work.state is None:
-                return f"The first import of {_country(work.key)} still has listings to read."
+                country = _country(work.key)
+                return f"The first import of {country} still has {work.key.type}s to read."
         return None
 
     def _stalled(self, waiting: list[Due]) -> str | None:
-        """What sweeps found, rechecks and other tasks. Late sweeps have their own rule."""
-        times = [e.at for e in waiting if not e.priority.urgent and e.key.type not in SWEEPS]
+        """Background work that has waited too long. Late sweeps have their own rule."""
+        times = [
+            e.at for e in waiting if not e.priority.urgent and e.key.type not in self._sweep_types
+        ]
         waited = self._now - min(times, default=self._now)
         return (
             f"Background work has waited {duration(waited)}." if waited > BACKGROUND_LIMIT else None
@@ -123,21 +127,24 @@ class Surveyor:
         oldest = min(urgent, key=lambda entry: entry.at, default=None)
         if oldest is None or self._now - oldest.at <= BACKLOG_LIMIT:
             return None
-        # A key keeps the place of its first mark, which may have been the import's.
-        work = self._services.store.work.tickets([oldest.key]).get(oldest.key)
+        # A key's due time is that of its first mark, which may be the import's.
+        work = self._sources.store.work.tickets([oldest.key]).get(oldest.key)
         notified_at = work.notified_at if work and work.importing else None
         waited = self._now - (notified_at or oldest.at)
         return f"Notified work has waited {duration(waited)}." if waited > BACKLOG_LIMIT else None
 
     def _late(self, lane: Lane, key: WorkKey) -> str | None:
-        settings, sweep = self._services.settings, self._sweeps.get(key, Sweep())
+        settings, sweep = self._sources.settings, self._sweeps.get(key, Sweep())
+        name = f"The {key.type.replace('-', ' ')} of {key.marketplace_id}"
+        if key.type not in LISTING_SWEEPS:
+            late = self._now - self._due_at.get(key, self._now)
+            return f"{name} is {duration(late)} overdue." if late > BACKGROUND_LIMIT else None
         if key.type is FULL_SWEEP:
             limit = settings.full_sweep_hours * HOUR * 1.1 + FULL_SWEEP_GRACE
         elif self._sweeps.get(key._replace(type=FULL_SWEEP), Sweep()).finished_at:
             limit = settings.recent_sweep_minutes * MINUTE * 1.1 + RECENT_SWEEP_GRACE
         else:
-            return None  # it shares its turn with the import
-        name = f"The {key.type.replace('-', ' ')} of {key.marketplace_id}"
+            return None  # the import is still running, and may delay it
         if (age := self._age(lane, key)) > limit:
             return f"{name} has not finished for {duration(age)}."
         return f"{name} is incomplete. {sweep.error}" if sweep.error else None
@@ -150,12 +157,12 @@ class Surveyor:
     def _missing(self, lane: Lane) -> str | None:
         if just_confirmed(lane, self._now):
             return None
-        services, most = self._services, self._services.settings.max_missing_listings
+        sources, most = self._sources, self._sources.settings.max_missing_listings
         # Asking by marketplace costs more queries, so it is done only to leave a closed one out.
         still_open = [id for id in lane.marketplace_ids if id not in lane.closed_marketplace_ids]
         scopes: Sequence[str | None] = still_open if lane.closed_marketplace_ids else [None]
         groups = (
-            services.store.records.group(LISTING, lane.id, Group.MISSING, id, most + 1)
+            sources.store.records.group(LISTING, lane.id, Group.MISSING, id, most + 1)
             for id in scopes
         )
         keys = list(islice(chain.from_iterable(groups), most + 1))
@@ -163,7 +170,7 @@ class Surveyor:
             return (
                 f"More than {most:,} listings are missing, and none is deleted until you confirm."
             )
-        works = services.store.work.tickets_of(LISTING, keys[:FEW]).values()
+        works = sources.store.work.tickets_of(LISTING, keys[:SAMPLE]).values()
         times = [work.missing_since for work in works if work.state is State.MISSING]
         waited = self._now - min(filter(None, times), default=self._now)
         if waited <= MISSING_LIMIT:
@@ -172,6 +179,15 @@ class Surveyor:
             f"Listings that are missing: {len(keys):,}, one for {duration(waited)}. Nothing proves "
             "that they were deleted, so they stay until they return or you confirm."
         )
+
+
+def _open_sweeps(lane: Lane, types: list[AnyWorkType]) -> list[WorkKey]:
+    return [mark.key for mark in sweep_marks(lane, *types) if not is_closed(lane, mark.key)]
+
+
+def _progress(work: Work) -> Sweep:
+    """Only the listings' checkpoints are read. Another sweep counts as finished at each step."""
+    return Sweep.of(work) if work.key.type in LISTING_SWEEPS else Sweep(finished_at=work.read_at)
 
 
 def _country(key: WorkKey) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -21,9 +22,9 @@ MAX_SAMPLES = 100  # ingests that race, and the index's lag, can overshoot it by
 
 # Named lists. Each sampled cause has its own, and all other causes share KEPT.
 KEPT = "holds#kept"
-UNSORTED = ("holds", "sampled-holds")  # release 0.1's, until `sort_old` has emptied them
+OLD_LISTS = ("holds", "sampled-holds")  # release 0.1's, until `migrate` has emptied them
 SAMPLED = {cause: f"holds#{cause}" for cause in SAMPLED_CAUSES}
-LISTS = (*UNSORTED, KEPT, *SAMPLED.values())
+LISTS = (*OLD_LISTS, KEPT, *SAMPLED.values())
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,16 @@ class Held:
     hold: Hold
     seller_id: str | None
     held_at: float
+
+
+@dataclass(frozen=True)
+class HoldSummary:
+    """What the index knows of a hold."""
+
+    id: str
+    type: str
+    seller_id: str | None
+    needs_migration: bool  # it is still in one of OLD_LISTS
 
 
 class Holds:
@@ -74,24 +85,25 @@ class Holds:
     def count(self, most: int) -> int:
         return sum(1 for _ in islice(self._entries(LISTS, page=most), most))
 
-    def kept(self, most: int) -> list[Row]:
-        """The index entries of the holds that are not samples, newest first."""
-        return list(islice(self._entries((KEPT, *UNSORTED), descending=True, page=most), most))
+    def kept(self, most: int) -> list[HoldSummary]:
+        """The holds that are not samples, newest first."""
+        entries = self._entries((KEPT, *OLD_LISTS), descending=True, page=most)
+        return list(map(_summary, islice(entries, most)))
 
-    def samples(self, cause: str) -> list[Row]:
-        """The index entries of one cause's samples."""
-        return list(islice(self._table.listed(_list_of(cause), page=MAX_SAMPLES), MAX_SAMPLES))
+    def samples(self, cause: str) -> list[HoldSummary]:
+        entries = self._table.listed(_list_of(cause), page=MAX_SAMPLES)
+        return list(map(_summary, islice(entries, MAX_SAMPLES)))
 
-    def sort_old(self, entries: list[Row], now: float) -> list[Write]:
-        """Writes that give release 0.1's holds among `entries` an expiry and a list by cause."""
-        old = (entry for entry in entries if entry[schema.LIST_PARTITION_KEY] in UNSORTED)
+    def migrate(self, holds: list[HoldSummary], now: float, pool: Executor) -> None:
+        """Give those that release 0.1 stored an expiry and a list by cause."""
+        old = (_key(each.id) for each in holds if each.needs_migration)
         writes = []
-        for row in self._table.follow(old):
+        for row in self._table.get_many(old).values():
             # The bucket does not expire an old body, so its row stays for `holds drop` to find.
             update = "SET #list_pk = :list" + ("" if "body_object" in row else ", #expires = :at")
             values = {"list": _list_of(row.get("cause", "")), "at": _expiry(now)}
             writes.append(Write(Key.of(row), None, update, PRESENT, values))
-        return writes
+        list(pool.map(self._table.write, writes))
 
     def restate(self, id: str, hold: Hold) -> None:
         """Replace the reason of a hold that is still there."""
@@ -111,7 +123,7 @@ class Holds:
     def _held(self, row: Row) -> Held:
         text = self._bodies.unpack(row)
         return Held(
-            id=row["pk"].removeprefix("hold#"),
+            id=_id(row),
             notification=restore(text, channel=row["channel"], id=row["notification_id"]),
             hold=Hold(row["cause"], row["reason"]),
             seller_id=row.get("seller_id"),
@@ -122,6 +134,15 @@ class Holds:
 def hold_id(notification: Notification) -> str:
     both = json.dumps([notification.identity, notification.content_digest])
     return hashlib.sha256(both.encode()).hexdigest()[:20]
+
+
+def _summary(entry: Row) -> HoldSummary:
+    is_old = entry[schema.LIST_PARTITION_KEY] in OLD_LISTS
+    return HoldSummary(_id(entry), entry["type"], entry.get("seller_id"), is_old)
+
+
+def _id(row: Row) -> str:
+    return Key.of(row).pk.removeprefix("hold#")
 
 
 def _list_of(cause: str) -> str:

@@ -14,11 +14,11 @@ RETENTION = 2 * DAY
 
 @dataclass(frozen=True)
 class Survey:
-    """The figures that cost a read of every lane, or the minute before. Also the heartbeat."""
+    """Figures that need a read of every lane, or the previous survey. Also the heartbeat."""
 
     at: float
     received: int = 0  # notifications accepted since the last survey
-    dirty: int = 0  # listings that are marked and wait for their turn
+    dirty: int = 0  # records that are marked and wait for their turn
     dirty_retrying: int = 0  # those that wait for a retry instead
     oldest_dirty_age: float = 0
     sweep_age: float = 0  # since the stalest marketplace finished a full sweep
@@ -66,7 +66,7 @@ class Surveys:
 
 
 class LastRead:
-    """When a notified listing was last read, to within a minute: it costs no write for each."""
+    """When a notified record was last read. It is written at most once a minute."""
 
     KEY = Key("last-read")
 
@@ -84,7 +84,7 @@ class LastRead:
         return row["at"] if row else None
 
 
-class Progress(NamedTuple):
+class PublisherProgress(NamedTuple):
     """Each is 0 if it has never happened."""
 
     acknowledged: float  # the time of the last canary that the publisher handled
@@ -106,10 +106,10 @@ class PublisherStatus:
     def note_lag(self, now: float) -> None:
         self._put(self.LAGGED, now)
 
-    def get(self) -> Progress:
+    def get(self) -> PublisherProgress:
         keys = (self.ACKNOWLEDGED, self.LAGGED)
         rows = self._table.get_many(keys)
-        return Progress(*(rows[key]["at"] if key in rows else 0 for key in keys))
+        return PublisherProgress(*(rows[key]["at"] if key in rows else 0 for key in keys))
 
     def _put(self, key: Key, at: float) -> None:
         # A batch write is the only write that the publisher's role allows.

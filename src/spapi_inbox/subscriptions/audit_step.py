@@ -20,48 +20,45 @@ from spapi_inbox.subscriptions.plan import (
     refused,
     types_to_check,
 )
-from spapi_inbox.wiring.services import Services
 
 
-class Progress(NamedTuple):
+class AuditProgress(NamedTuple):
     checked: str = ""  # the last type, in alphabetical order
     findings: tuple[str, ...] = ()  # each Drift so far, in its stored form
 
 
-def audit_step(services: Services, context: LaneContext, ticket: Work) -> Completion:
+def audit_step(queue_url: str, context: LaneContext, ticket: Work) -> Completion:
     """One type a step: at one call a second, all of them could outlast an invocation."""
     lane = context.lane
-    checked, found = (None if ticket.restart else ticket.progress(Progress)) or Progress()
-    stored = services.store.subscriptions.of_lane(lane.id)
-    remaining = [type for type in types_to_check(services.settings, stored) if type > checked]
+    checked, found = (None if ticket.restart else ticket.progress(AuditProgress)) or AuditProgress()
+    stored = context.store.subscriptions.of_lane(lane.id)
+    remaining = [type for type in types_to_check(context.settings, stored) if type > checked]
     if remaining:
-        found += tuple(map(str, findings([_compare(services, context, remaining[0], stored)])))
+        found += tuple(map(str, findings([_compare(queue_url, context, remaining[0], stored)])))
     now = context.now()
     if len(remaining) > 1:
         return Completion(
-            ticket, ticket.read(now).with_progress(Progress(remaining[0], found)).again(now)
+            ticket, ticket.read(now).with_progress(AuditProgress(remaining[0], found)).again(now)
         )
     outcome = ticket.read(now).with_progress(None).again(next_sweep_at(lane.id, DAY, now))
     return Completion(
         ticket,
         outcome,
-        writes=(services.store.subscriptions.put_drift(lane.id, map(Drift.parse, found)),),
+        writes=(context.store.subscriptions.put_drift(lane.id, map(Drift.parse, found)),),
     )
 
 
 def _compare(
-    services: Services, context: LaneContext, type: str, stored: list[Subscription]
+    queue_url: str, context: LaneContext, type: str, stored: list[Subscription]
 ) -> Comparison:
     try:
-        live = NotificationsApi(context.client, services.clock, patience=0).subscriptions(type)
+        live = NotificationsApi(context.client, context.clock, patience=0).subscriptions(type)
     except CallFailed as failure:
         if not failure.permanent:
             raise
         return refused(type, failure)
     # The stored id spares a call on the application's quota, which every lane shares.
-    ids = services.store.subscriptions.destinations(context.lane.region)
+    ids = context.store.subscriptions.destinations(context.lane.region)
     channel = TYPES.get(type, UNKNOWN).channel
-    destination_id = ids.get(
-        destination_target(channel, services.settings, services.environment.queue_url)
-    )
-    return compare(type, services.settings, live, stored, destination_id)
+    destination_id = ids.get(destination_target(channel, context.settings, queue_url))
+    return compare(type, context.settings, live, stored, destination_id)

@@ -1,44 +1,28 @@
-"""Once a minute: put every lane that has due work in line, as the backstop, then report health."""
-
-from functools import cache, partial
+"""The schedule, put together: each minute it wakes the lanes with due work and reports health."""
 
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.domain.quota import Priority, Queue
-from spapi_inbox.domain.work import Due
 from spapi_inbox.health.heartbeat import beat
-from spapi_inbox.health.survey import DueWork
+from spapi_inbox.reconcile import wakeups
+from spapi_inbox.wiring import health
 from spapi_inbox.wiring.services import Services
-
-# The entries that one tick may read of each queue, shared out among the lanes.
-MOST_ENTRIES = 10_000
-FEWEST_PER_LANE = 2  # one from each shard, so that the oldest is always seen
 
 
 def tick(services: Services) -> None:
-    """Both halves share one look at the due index, and neither's failure stops the other."""
+    """Health is reported even if waking fails."""
     lanes = services.store.lanes.registered()
-    most = max(MOST_ENTRIES // (len(lanes) or 1), FEWEST_PER_LANE)
-    due = cache(partial(due_work, services, most))
+    due = wakeups.due_work(
+        services.store.work, services.clock, wakeups.entries_per_lane(len(lanes))
+    )
     try:
         wake_due_lanes(services, lanes, due)
     finally:
-        beat(services, lanes, due)
+        beat(health.sources(services), lanes, due, services.meter)
 
 
-def wake_due_lanes(services: Services, lanes: list[Lane], due: DueWork) -> None:
-    def wake_if_due(lane: Lane) -> None:
-        for queue in services.store.work.queues:  # the urgent ones come first
-            if due(lane.id, queue):
-                services.turns.join(lane.id, urgent=queue.priority.urgent)
-                return
-
-    now = services.clock.now()
-    try:
-        list(services.pool.map(wake_if_due, [lane for lane in lanes if lane.may_run(now)]))
-    finally:
-        services.turns.dispatch()  # also replaces workers that died
+def wake_due_lanes(services: Services, lanes: list[Lane], due: wakeups.DueWork) -> None:
+    queues, now = services.store.work.queues, services.clock.now()
+    wakeups.wake_due_lanes(lanes, due, queues, services.turns, now, services.pool)
 
 
-def due_work(services: Services, most: int, lane: str, queue: Queue) -> list[Due]:
-    wanted = 1 if queue.priority is Priority.TIMED else most  # rechecks are not counted as dirty
-    return services.store.work.due(lane, queue, services.clock.now(), wanted)[0]
+def due_work(services, most, lane, queue):  # type: ignore[no-untyped-def]
+    return wakeups.due_work(services.store.work, services.clock, most)(lane, queue)

@@ -8,4 +8,4 @@ from spapi_inbox.wiring.services import Services
 
 
 def daily_audit(services: Services) -> Step:
-    return partial(audit_step, services)
+    return partial(audit_step, services.environment.queue_url)

@@ -64,8 +64,7 @@ def lanes_of(services: Services, seller_id: AnyOf, *, removed_too: bool = False)
 
 
 def start_sweeps(services: Services, lane: Lane, *sweeps: AnyWorkType) -> None:
-    services.store.work.mark(lane, sweep_marks(lane, *sweeps))
-    services.turns.wake(lane.id)
+    services.turns.mark_and_wake(lane, sweep_marks(lane, *sweeps))
 
 
 def pause(services: Services, lane: Lane) -> None:
@@ -106,7 +105,7 @@ def _check_with_amazon(
                 marketplace.id, pageSize=1
             )
         except Throttled:
-            continue  # a quota is kept only for callers that are let in
+            continue  # Amazon throttles only callers that it has authorised
         except CallFailed as failure:
             if failure.permanent:
                 raise Problem(

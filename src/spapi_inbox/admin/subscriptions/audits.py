@@ -12,4 +12,4 @@ def record_audit(services: Services, lane: Lane, findings: list[Drift]) -> None:
     # The mark goes first: it supersedes a check in flight, which may have seen the old state.
     services.store.work.mark(lane, [Mark(WorkKey(lane.id, AUDIT), Cause.OPERATOR)])
     services.store.commit(services.store.subscriptions.put_drift(lane.id, findings))
-    services.turns.wake(lane.id)
+    services.turns.wake_runnable([lane])
