@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from spapi_inbox.admin.filters import AnyOf, several
+from spapi_inbox.admin.listings.access import check_access
 from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
 from spapi_inbox.amazon.sellers import participating_marketplaces
 from spapi_inbox.domain.lane import Fault, Lane, Status, lane_id
 from spapi_inbox.domain.marketplaces import Marketplace, find_marketplace
 from spapi_inbox.domain.sweeps import sweep_marks
 from spapi_inbox.domain.work import AnyWorkType
-from spapi_inbox.kinds.listings.api import ListingsApi
-from spapi_inbox.kinds.listings.listing import View
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound, Problem
 from spapi_inbox.wiring.services import Services
 
 SELLER_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # it becomes part of keys and of a secret's name
@@ -27,14 +26,14 @@ def add_seller(
     Run it again to replace the token or to add marketplaces.
     """
     if not SELLER_ID.fullmatch(seller_id):
-        raise Problem(f"{seller_id!r} is not a seller id. One looks like A3TH9S8BH6GOGM.")
+        raise BadInput(f"{seller_id!r} is not a seller id. One looks like A3TH9S8BH6GOGM.")
     if not refresh_token:
-        raise Problem("The refresh token is empty.")
+        raise BadInput("The refresh token is empty.")
     by_region = defaultdict(list)
     for marketplace in map(find_marketplace, marketplaces):
         by_region[marketplace.region].append(marketplace)
     if not by_region:
-        raise Problem("Name at least one marketplace, such as US.")
+        raise BadInput("Name at least one marketplace, such as US.")
     for region, wanted in by_region.items():
         _check_with_amazon(services, seller_id, region, wanted, refresh_token)
 
@@ -58,7 +57,7 @@ def lanes_of(services: Services, seller_id: AnyOf, *, removed_too: bool = False)
     for id in sorted(several(seller_id)):
         if not (found := read(id)):
             name = id or '""'
-            raise Problem(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
+            raise NotFound(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
         lanes += found
     return lanes
 
@@ -101,11 +100,7 @@ def _check_with_amazon(
     # Only a read shows that the token is this seller's and has the Product Listing role.
     for marketplace in wanted if participating is None else wanted[:1]:
         try:
-            ListingsApi(client, seller_id, View.of(services.settings)).search(
-                marketplace.id, pageSize=1
-            )
-        except Throttled:
-            continue  # Amazon throttles only callers that it has authorised
+            check_access(client, services.settings, seller_id, marketplace.id)
         except CallFailed as failure:
             if failure.permanent:
                 raise Problem(

@@ -6,7 +6,7 @@ from spapi_inbox.admin.sellers.registry import lanes_of
 from spapi_inbox.domain.lane import Status
 from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.domain.removal import RemovalScope
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound
 from spapi_inbox.wiring.services import Services
 
 
@@ -19,11 +19,11 @@ def scope_of(
         return RemovalScope(seller_id, whole_seller=True, closing=tuple(lanes))
     requested = frozenset(find_marketplace(name).id for name in marketplaces)
     if not requested:
-        raise Problem("Name at least one marketplace to remove, such as CA. Nothing was erased.")
+        raise BadInput("Name at least one marketplace to remove, such as CA. Nothing was erased.")
     known = {lane: {*lane.marketplace_ids, *lane.removed_marketplace_ids} for lane in lanes}
     if unknown := requested.difference(*known.values()):
         countries = ", ".join(sorted(MARKETPLACES[id].country for id in unknown))
-        raise Problem(
+        raise NotFound(
             f"Marketplace {countries} is not registered for {seller_id}. Nothing was erased."
         )
     staying = [

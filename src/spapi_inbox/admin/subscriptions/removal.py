@@ -6,7 +6,7 @@ from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.notifications.types import ALIASES, TYPES
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, Problem
 from spapi_inbox.settings.subscriptions import suggest
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.subscriptions.plan import compare, findings
@@ -29,7 +29,7 @@ def unsubscribe_lane(services: Services, lane: Lane) -> list[str]:
 def find_type(name: str) -> str:
     type = ALIASES.get(name.upper(), name.upper())
     if type not in TYPES:
-        raise Problem(f"There is no notification type {name!r}. {suggest(name, TYPES)}")
+        raise BadInput(f"There is no notification type {name!r}. {suggest(name, TYPES)}")
     return type
 
 
