@@ -79,9 +79,9 @@ class Soak:
         stack, services = self.stack, self.stack.services
         ids = [notification_id(json.loads(body)) for body in self.sent]
         rows = Counter(
-            entry["pk"].removeprefix("inbox#")
-            for entry in services.store.inbox.index(page=20_000)
-            if entry.get("seller_id") in self.sellers
+            entry.notification_id
+            for entry in services.store.inbox.summaries(page=20_000)
+            if entry.seller_id in self.sellers
         )
         listings = [one for s in self.sellers for one in stack.inbox.listings(seller_id=s)]
         # Sweeps mark too, so only a generation that is too low proves a fault.

@@ -126,12 +126,15 @@ class _Client:
         where = self._role, self._service, operation
         method = getattr(getattr(self._aws, self._service), operation)
 
+        def serve(*args, **request):
+            if operation == "get_paginator":
+                return self._validating(method(*args), *args)
+            validate(self._service, operation, request)
+            return method(**request)
+
         def call(*args, **request):
-            if operation != "get_paginator":
-                validate(self._service, operation, request)
             self._aws.calls[where] += 1
-            reply = self._aws.intercept(*where, request, lambda: method(*args, **request))
-            return self._validating(reply, *args) if operation == "get_paginator" else reply
+            return self._aws.intercept(*where, request, lambda: serve(*args, **request))
 
         return call
 
