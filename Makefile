@@ -18,8 +18,11 @@ demo: install
 	@$(BIN)/spapi-inbox demo
 
 # cfn-lint and cdk-nag run within pytest, on every shape of the stack: tests/infra/test_linters.py.
+# SlipCover measures branches at almost no cost; coverage.py's tracer nearly triples the tests' time.
+# It warns that it can't measure branches in the test files, which we don't ask of it.
+test: export PYTHONWARNINGS := ignore:Unable to activate pytest branch coverage
 test: lint
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/python -m slipcover -m pytest -n 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -21,10 +22,7 @@ PYTHON = "3.13"
 # botocore describes some 400 services. The roles allow calls to these and no others.
 SERVICES = ("dynamodb", "events", "s3", "secretsmanager", "sqs", "stepfunctions")
 
-_NOT_FOR_LAMBDA = {
-    *("admin", "cli", "console", "local", "_project"),
-    *("__main__.py", "cdk.py", "project.py"),
-}
+TOP_LAYER = "wiring"  # of those in the bundle
 _ZIP = "bundle.zip"
 
 
@@ -66,10 +64,19 @@ def build_bundle(target: Target) -> Bundle:
 
 def _sources() -> dict[str, bytes]:
     files = {file.relative_to(ROOT): file for file in (ROOT / "functions").glob("*.py")}
+    included = {"__init__", *_bundled_layers()}
     for file in PACKAGE.rglob("*.py"):
-        if file.relative_to(PACKAGE).parts[0] not in _NOT_FOR_LAMBDA:
+        if file.relative_to(PACKAGE).parts[0].removesuffix(".py") in included:
             files[file.relative_to(PACKAGE.parent)] = file
     return {name.as_posix(): files[name].read_bytes() for name in sorted(files)}
+
+
+def _bundled_layers() -> list[str]:
+    """The top layer and all that it may import, by the import rule in pyproject.toml."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    contracts = project["tool"]["importlinter"]["contracts"]
+    [layers] = [each["layers"] for each in contracts if each.get("id") == "layers"]
+    return [name for layer in layers[layers.index(TOP_LAYER) :] for name in layer.split(" | ")]
 
 
 def _libraries(target: Target, compiler: str | None) -> Path:

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
+import grimp
 import pytest
 
 from infra.bundle import SERVICES, Target, build_bundle
@@ -39,10 +40,25 @@ def test_the_bundle_has_the_locked_versions(for_aws):
 
 
 def test_the_bundle_has_no_command_console_simulator_or_cdk_code(for_aws):
-    ours = tuple(f"spapi_inbox/{name}" for name in ("cli/", "console/", "local/", "cdk."))
+    ours = tuple(f"spapi_inbox/{name}" for name in ("admin/", "cli/", "console/", "local/", "cdk."))
     theirs = ("infra/", "aws_cdk/", "flask/", "typer/", "rich/", "botocore/data/ec2/")
     assert "spapi_inbox/settings/model.py" in for_aws.namelist()
     assert not [name for name in for_aws.namelist() if name.startswith(ours + theirs)]
+
+
+def test_the_functions_import_only_what_the_bundle_holds(for_aws):
+    graph = grimp.build_graph(
+        "functions",
+        "spapi_inbox",
+        include_external_packages=True,
+        exclude_type_checking_imports=True,
+        cache_dir=None,
+    )
+    imported = graph.find_upstream_modules("functions", as_package=True) - sys.stdlib_module_names
+    files = [name for name in for_aws.namelist() if name.endswith(".py")]
+    held = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
+    assert "spapi_inbox.wiring.services" in imported
+    assert imported <= held
 
 
 def test_every_module_has_bytecode_that_lambda_will_use(for_aws):
