@@ -17,10 +17,10 @@ from spapi_inbox.health import RULES
 from spapi_inbox.health.conditions import COMMAND_BY_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
 from spapi_inbox.kinds.listings.work import FULL_SWEEP
-from spapi_inbox.publish.stream import report_lag
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
+from spapi_inbox.wiring.publish import report_lag
 from tests.health.watched import WatchedWorld
 from tests.world import SELLER
 

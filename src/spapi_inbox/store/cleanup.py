@@ -72,15 +72,10 @@ class Cleanup:
 
     def _advance(self, lane: str, progress: CleanupProgress) -> CleanupProgress:
         next_lane = CleanupProgress(lanes_done=progress.lanes_done + 1)
-        if (
-            progress.lane != lane
-        ):  # a new lane, or sellers added meanwhile have moved it in the list
-            has_objects = self.bodies.names(_prefix(lane), after="", most=1)
-            return (
-                CleanupProgress(lanes_done=progress.lanes_done, lane=lane)
-                if has_objects
-                else next_lane
-            )
+        if progress.lane != lane:  # the next lane, or newly added sellers have shifted the list
+            if not self.bodies.names(_prefix(lane), after="", most=1):
+                return next_lane
+            return CleanupProgress(lanes_done=progress.lanes_done, lane=lane)
         partitions = [each for some in self._folders(lane).values() for each in some]
         stages: list[Stage] = [
             self._add_candidates,

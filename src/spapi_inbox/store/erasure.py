@@ -1,17 +1,15 @@
 """Deleting the rows and objects that a removal covers. Every method is safe to repeat."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
 
-from spapi_inbox.domain.lane import Lane, seller_of
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.removal import RemovalScope
 from spapi_inbox.store import schema
-from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.inbox import InboxStore
-from spapi_inbox.store.table import Key, Row, Table, Write, decode
-from spapi_inbox.store.unpublished import Unpublished
+from spapi_inbox.store.stores import Store
+from spapi_inbox.store.stream import Change
+from spapi_inbox.store.table import Key, Row, Write
 
 # Tasks' rows. Their sort key starts with a type and then the marketplace. The sort keys of records
 # and of their history start with the marketplace.
@@ -20,17 +18,13 @@ TASK_PARTITIONS = ("work", "results")
 
 @dataclass(frozen=True)
 class Eraser:
-    table: Table
-    bodies: Bodies
-    inbox: InboxStore
-    unpublished: Unpublished
-    partitions: Callable[[str], dict[str, list[str]]]  # `Store.partitions`
+    store: Store
     pool: Executor
 
     def erase_rows(self, scope: RemovalScope, lane: Lane) -> int:
         """A lane's work, records, history and results. Returns how many rows were deleted."""
         erased = 0
-        for partitions in self.partitions(lane.id).values():
+        for partitions in self.store.partitions(lane.id).values():
             parts = list(self.pool.map(self._objects_by_row, partitions))
             covered = [[key for key in part if _covers_row(scope, key)] for part in parts]
             if lane in scope.shrinking:
@@ -38,90 +32,82 @@ class Eraser:
                 objects = [(key, name) for part in parts for key, name in part.items() if name]
                 kept = {name for key, name in objects if not _covers_row(scope, key)}
                 for name in {name for _, name in objects} - kept:
-                    self.bodies.erase(name)
+                    self.store.bodies.erase(name)
             erased += sum(self.pool.map(self._delete, covered))
         return erased
 
     def erase_notifications(self, scope: RemovalScope, since: float | None) -> int:
         """Inbox entries received since then, and unpublished changes. Returns how many."""
-        summaries = self.inbox.summaries(since)
+        summaries = self.store.inbox.summaries(since)
         keys = (each.key._asdict() for each in summaries if each.seller_id == scope.seller_id)
-        rows = (row for row in self.table.follow(keys) if self._covers_entry(scope, row))
+        rows = (row for row in self.store.table.follow(keys) if self._covers_entry(scope, row))
         objects = {Key.of(row): row.get("body_object") for row in rows}
         erased = self._erase_unpublished(scope, objects) + self._delete(objects)
         if not scope.whole_seller:
             for name in filter(None, objects.values()):
-                self.bodies.erase(name)
+                self.store.bodies.erase(name)
         return erased
 
     def erase_folders(self, scope: RemovalScope) -> None:
         """Every object of the seller, or of its closing lanes."""
         if scope.whole_seller:
             for top in (schema.SELLERS_PREFIX, schema.INBOX_PREFIX):
-                self.bodies.erase(f"{top}{scope.seller_id}/")
+                self.store.bodies.erase(f"{top}{scope.seller_id}/")
         else:
             for lane in scope.closing:
-                self.bodies.erase(f"{schema.SELLERS_PREFIX}{lane.id}/")
+                self.store.bodies.erase(f"{schema.SELLERS_PREFIX}{lane.id}/")
 
     def erase_replaced_bodies(self, scope: RemovalScope, lane: Lane) -> None:
         """No row points at a replaced body, so its marketplace is found by searching its text."""
         leaving = scope.requested_ids
         staying = set(lane.marketplace_ids) - leaving
-        folders = [name for name in self.partitions(lane.id) if name not in TASK_PARTITIONS]
+        folders = [name for name in self.store.partitions(lane.id) if name not in TASK_PARTITIONS]
         for folder in folders:
             for name in self._names(f"{schema.SELLERS_PREFIX}{lane.id}/{folder}/"):
-                text = self.bodies.unpack({"body_object": name})
+                text = self.store.bodies.unpack({"body_object": name})
                 if any(id in text for id in leaving) and not any(id in text for id in staying):
-                    self.bodies.erase(name)
+                    self.store.bodies.erase(name)
 
     def _erase_unpublished(self, scope: RemovalScope, entries: Collection[Key]) -> int:
         """A batch holds many sellers' changes. The others' are saved again before it is deleted."""
 
-        def covered(record: dict[str, Any]) -> bool:
-            if "NewImage" not in record["dynamodb"]:
+        def covered(change: Change) -> bool:
+            if change.seller_id != scope.seller_id:
                 return False
-            row = decode(record["dynamodb"]["NewImage"])
-            key = Key.of(row)
-            # An inbox row names its seller. Any other row has the lane in its key.
-            if row.get("seller_id", seller_of(_lane_of(key))) != scope.seller_id:
-                return False
-            return scope.whole_seller or key in entries or _covers_row(scope, key)
+            return scope.whole_seller or change.key in entries or _covers_row(scope, change.key)
 
         erased = 0
-        for name in list(self.unpublished.names()):
-            records = self.unpublished.records(name)
-            others = [record for record in records if not covered(record)]
+        for name in list(self.store.unpublished.names()):
+            records = self.store.unpublished.records(name)
+            others = [record for record in records if not covered(Change(record))]
             if len(others) < len(records):
                 if others:
-                    self.unpublished.keep(others)
-                self.unpublished.delete(name)
+                    self.store.unpublished.keep(others)
+                self.store.unpublished.delete(name)
                 erased += 1
         return erased
 
     def _covers_entry(self, scope: RemovalScope, row: Row) -> bool:
         if scope.whole_seller:
             return True  # without fetching its body
-        entry = self.inbox.entry(row)
+        entry = self.store.inbox.entry(row)
         return scope.covers_notification(entry.notification, entry.work)
 
     def _objects_by_row(self, partition: str) -> dict[Key, str | None]:
-        return {Key.of(row): row.get("body_object") for row in self.table.query(partition)}
+        return {Key.of(row): row.get("body_object") for row in self.store.table.query(partition)}
 
     def _names(self, prefix: str) -> Iterator[str]:
         after = ""
-        while names := self.bodies.names(prefix, after=after, most=1000):
+        while names := self.store.bodies.names(prefix, after=after, most=1000):
             yield from names
             after = names[-1]
 
     def _delete(self, keys: Iterable[Key]) -> int:
-        return self.table.write_many(map(Write, keys))
+        return self.store.table.write_many(map(Write, keys))
 
 
 def _covers_row(scope: RemovalScope, key: Key) -> bool:
-    has_type = key.pk.partition("#")[0] in TASK_PARTITIONS
-    sort_key = key.sk.partition("#")[2] if has_type else key.sk
-    return scope.covers(_lane_of(key), sort_key.partition("#")[0])
-
-
-def _lane_of(key: Key) -> str:
-    return key.pk.partition("#")[2].partition("#")[0]
+    store, _, rest = key.pk.partition("#")
+    lane_id = rest.partition("#")[0]
+    sort_key = key.sk.partition("#")[2] if store in TASK_PARTITIONS else key.sk
+    return scope.covers(lane_id, sort_key.partition("#")[0])

@@ -10,7 +10,6 @@ from spapi_inbox.store import history, records, results, work_rows
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.cleanup import Cleanup
 from spapi_inbox.store.counts import Counts
-from spapi_inbox.store.erasure import Eraser
 from spapi_inbox.store.holds import Holds
 from spapi_inbox.store.inbox import InboxStore
 from spapi_inbox.store.lanes import Lanes
@@ -55,7 +54,6 @@ class Store:
         self.surveys = Surveys(table)
         self.work = WorkStore(table, types, clock, pool)
         self.cleanup = Cleanup(table, bodies, self.lanes, unpublished, self.partitions, clock, pool)
-        self.eraser = Eraser(table, bodies, self.inbox, unpublished, self.partitions, pool)
 
     def commit(self, *writes: Write) -> Refused | None:
         """Write all or nothing. Returns what stood in the way, if a condition failed."""

@@ -15,6 +15,7 @@ from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.reconcile.worker import TIME_TO_FINISH
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.store.erasure import Eraser
 from spapi_inbox.store.holds import Held, Holds
 from spapi_inbox.wiring.services import Services
 
@@ -65,7 +66,7 @@ def remove_seller(
         services.store.lanes.remove_marketplaces(lane, scope.requested_ids, closed_at)
     failures = _unsubscribe(services, scope.closing)
 
-    eraser = services.store.eraser
+    eraser = Eraser(services.store, services.pool)
     services.clock.sleep(LANES_CACHED_FOR)
     for number in range(MAX_PASSES):
         services.clock.sleep(SETTLE)
