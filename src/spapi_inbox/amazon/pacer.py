@@ -92,8 +92,6 @@ class Pacer:
         with self._lock:
             return self._of(operation).breaker.is_open(self._clock.now())
 
-    resting = backing_off
-
     def failures(self, operation: Operation) -> int:
         with self._lock:
             return self._of(operation).breaker.failures
