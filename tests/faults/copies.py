@@ -1,6 +1,7 @@
 """Promises 3 and 4: which answers may replace or delete the copy of a listing."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 from spapi_inbox.local.simulator import version_of
@@ -9,6 +10,8 @@ from tests.faults.reads import Read
 
 # In seconds, as docs/promises.md gives them.
 WORSE_ANSWER_LASTS = 300
+UNWITNESSED_ANSWER_LASTS = 86_400
+WITNESSES = 3
 RECENT_CHANGE = 3600
 SECOND_404_AFTER = 600
 PROOF_TAKES = 480
@@ -83,6 +86,10 @@ class Copies:
         if old and (_is_older(item, old.item) or _is_less_complete(item, old.item)):
             sure = self._seen_before(key, read, WORSE_ANSWER_LASTS)
             self._require(sure, NEVER_BACKWARDS, key, "took a worse answer that had not lasted")
+            sure = self._witnessed(key, read, old.item) or self._seen_before(
+                key, read, UNWITNESSED_ANSWER_LASTS
+            )
+            self._require(sure, NEVER_BACKWARDS, key, "took a worse answer with no witness")
         elif not old and item != shown:
             sure = self._seen_before(key, read) or self._settles_hot_key(key, read)
             self._require(sure, NO_FALSE_DELETION, key, "began as a partial answer, seen once")
@@ -105,6 +112,25 @@ class Copies:
             each.item == read.item and read.sent_at - each.sent_at >= seconds
             for each in self._sightings_before(key, read)
         )
+
+    def _witnessed(self, key, read, copy):
+        """Whether the answer was repeated, each time after a whole answer for another listing."""
+        lost = [
+            name for name in copy if copy[name] and not read.item.get(name) and name != "issues"
+        ]
+        own = [*(each for each in self._sightings_before(key, read) if each.single), read]
+        whole = [
+            each.order
+            for other, reads in self._reads.of.items()
+            if other[:2] == key[:2] and other != key
+            for each in reads
+            if each.single and each.item and all(map(each.item.get, lost))
+        ]
+        repeats = sum(
+            after.item == read.item and any(before.order < order < after.order for order in whole)
+            for before, after in pairwise(own)
+        )
+        return repeats >= WITNESSES
 
     def _settles_hot_key(self, key, read):
         lately = [each for each in self._reads.of[key] if read.sent_at - each.sent_at < HOT_WITHIN]

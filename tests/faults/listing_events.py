@@ -37,7 +37,7 @@ class ListingEvents:
 
     def _compare(self, key, detail, old, new):
         if not new.whole or (old and not old.whole):
-            return  # a partial answer that lasted is believed, and is no version of Amazon's
+            return  # a partial answer that was believed within the limits is no version of Amazon's
         history = self._amazon.history(*key)
         was, now = old and history[old.version - 1], history[new.version - 1]
         existed, exists = bool(old) and old.state != "deleted", new.state != "deleted"

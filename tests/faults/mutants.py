@@ -5,7 +5,7 @@ from botocore.exceptions import ClientError
 from spapi_inbox.amazon.login import Login
 from spapi_inbox.events import ListingChanged
 from spapi_inbox.health import rules
-from spapi_inbox.kinds.listings import answers, changes, doubt, missing
+from spapi_inbox.kinds.listings import answers, changes, doubt, missing, witnesses
 from spapi_inbox.kinds.listings.answers import Answers
 from spapi_inbox.kinds.listings.deletion import MissingCheck
 from spapi_inbox.kinds.listings.doubt import Doubt
@@ -140,6 +140,11 @@ def a_partial_first_answer_is_believed(patch):
 @breaks(broken.NEVER_BACKWARDS, seed=30, saying="had not lasted")
 def a_worse_answer_is_confirmed_at_once(patch):
     patch(doubt, "WORSE_ANSWER_LASTS", 0)
+
+
+@breaks(broken.NEVER_BACKWARDS, seed=30, saying="with no witness")
+def time_alone_confirms_a_worse_answer(patch):
+    patch(witnesses, "support", lambda context, copy, item: True)
 
 
 @breaks(broken.NEVER_BACKWARDS, seed=0, saying="revived by a search")

@@ -110,9 +110,7 @@ class Promises:
     def _work_written(self, old, new):
         kind, key = new.kind, new.key
         self.work[kind, key] = new
-        # Amazon denies the feeds of a closed marketplace, which is no passing fault.
-        denied = kind == "feed" and self._cloud.amazon.count("getFeed", 404, key[0])
-        failed = new.attempts > ATTEMPTS_BEFORE_FAILED and not denied
+        failed = new.attempts > ATTEMPTS_BEFORE_FAILED
         self.require(not failed, ISOLATION, "passing faults made", kind, key, "fail")
         marked = not old or new.marks > old.marks
         if marked and (id := vars(getcurrent()).get("notification_id")):

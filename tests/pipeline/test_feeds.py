@@ -110,3 +110,21 @@ def test_a_refused_result_is_tried_daily_and_published_once_it_is_read(world):
     world.run(DAY)
     assert [bool(event["error"]) for event in world.events("Feed Finished")] == [True, False]
     assert list(world.services.store.work.in_trouble("failed")) == []
+
+
+def test_a_result_that_downloads_as_an_empty_object_is_not_taken_for_an_empty_result(world):
+    world.amazon.inject("empty", operation="download", times=1)
+    finish(world, issues={"SKU": Issue()})
+    world.run(MINUTE)
+    assert [event["skus"] for event in world.events("Feed Finished")] == [["SKU"]]
+
+
+def test_a_feed_in_a_closed_marketplace_waits_until_it_reopens(world):
+    message = world.amazon.finish_feed(SELLER, "US")
+    world.amazon.close_marketplace(SELLER, "US")
+    world.deliver(message)
+    world.run(2 * HOUR)
+    assert list(world.services.store.work.in_trouble("failed")) == []
+    world.amazon.reopen_marketplace(SELLER, "US")
+    world.run(HOUR + MINUTE)
+    assert [event["error"] for event in world.events("Feed Finished")] == [None]

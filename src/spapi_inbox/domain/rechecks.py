@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 
-# While reads contradict a notification: steadily for the lags that Amazon has, then ever slower.
+# While reads contradict a notification, and after a doubtful answer is saved: rechecks are steady
+# for as long as Amazon is known to lag, and then back off.
 STEADY_EVERY = 25 * MINUTE
 STEADY_FOR = 2 * HOUR + STEADY_EVERY
 GIVE_UP_AFTER = DAY
@@ -17,15 +18,16 @@ def next_recheck(
     *,
     changed: bool,
     contradicted: bool,
+    unsettled_since: float | None = None,
 ) -> float | None:
     """When the read sent at `sent_at` is rechecked, if it is. No `delays` turns rechecks off."""
     if not delays:
         return None
     times = [sent_at + delays[0]] if changed else []
     if notified_at is not None:
-        age = sent_at - notified_at
-        times += [notified_at + delay for delay in delays if delay > age + 1]
-        if contradicted and age < GIVE_UP_AFTER:
+        times += [notified_at + delay for delay in delays if delay > sent_at - notified_at + 1]
+    for since in (notified_at if contradicted else None, unsettled_since):
+        if since is not None and (age := sent_at - since) < GIVE_UP_AFTER:
             wait = STEADY_EVERY if age < STEADY_FOR else min(age, GIVE_UP_AFTER - age)
             times.append(sent_at + wait)
     return min(times, default=None)

@@ -13,7 +13,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from itertools import islice
+from itertools import islice, pairwise
 from typing import cast
 
 from spapi_inbox.domain.lane import Lane, lanes_prefix
@@ -22,15 +22,15 @@ from spapi_inbox.domain.work import Cause, Due, Mark, W, Work, WorkKey, WorkType
 from spapi_inbox.runtime.clock import Clock, iso
 from spapi_inbox.store import schema, work_rows
 from spapi_inbox.store.table import Table, Write, set_or_remove, shard
-from spapi_inbox.store.work_rows import CLAIM, SHARDS, WorkTypes, row_key
+from spapi_inbox.store.work_rows import CLAIM, CLAIM_SLOTS, SHARDS, WorkTypes, row_key
 
 NOT_MARKED_SINCE = "#generation = :ticket_generation"
 NOT_SAVED_SINCE = "#revision = :ticket_revision"
 TICKET_HOLDS = f"{NOT_MARKED_SINCE} AND {NOT_SAVED_SINCE}"
 
-# A key keeps the place of its first unapplied mark: a storm can't push its turn back, and a mark
-# pulls a waiting recheck forward.
-KEEP_PLACE = (
+# A key is due from its first unapplied mark, so later marks can't delay it, and a mark brings a
+# scheduled recheck forward.
+KEEP_DUE_TIME = (
     "#dirty_since = if_not_exists(#dirty_since, :now), #due_sk = if_not_exists(#dirty_since, :now)"
 )
 PROMOTE = "#due_pk = :due_pk, #urgent_pk = :due_pk"
@@ -45,12 +45,12 @@ LEFT_BY_CAUSE = {
 
 def mark(lane: Lane, what: Mark, now: float) -> Write:
     """The one way to raise a generation."""
-    clauses = ["#revision = if_not_exists(#revision, :first)", KEEP_PLACE]
+    clauses = ["#revision = if_not_exists(#revision, :first)", KEEP_DUE_TIME]
     clauses += LEFT_BY_CAUSE[what.cause]
     if what.named:
         clauses.append("#named = :true")
     if what.claim:
-        clauses.append(f"#{CLAIM}{what.claim.subject} = :claim")
+        clauses += _keep_claim(what.claim.subject)
     return Write(
         row_key(what.key),
         update=f"SET {', '.join(clauses)} ADD #generation :one REMOVE #expires",
@@ -60,10 +60,18 @@ def mark(lane: Lane, what: Mark, now: float) -> Write:
             "seconds": round(now, 3),
             "due_pk": work_rows.due_partition(what.key, what.queue),
             "claim": work_rows.encode_claims([what.claim] if what.claim else []),
+            "no_claims": work_rows.encode_claims([]),
             "true": True,
             "one": 1,
         },
     )
+
+
+def _keep_claim(subject: str) -> list[str]:
+    """Notifications come in any order and a mark can't compare times, so keep the last few."""
+    slots = [f"#{CLAIM}{subject}{suffix}" for suffix in CLAIM_SLOTS]
+    shifts = [f"{older} = if_not_exists({newer}, :no_claims)" for newer, older in pairwise(slots)]
+    return [*reversed(shifts), f"{slots[0]} = :claim"]
 
 
 class WorkStore:

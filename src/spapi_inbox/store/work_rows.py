@@ -16,7 +16,8 @@ from spapi_inbox.store.table import Key, Row, listed_as, shard
 SHARDS = 16  # of a lane's records, their work and their history
 FAILED, RETRYING = "failed", "retrying"  # named lists, across lanes
 FINISHED_TASK_RETENTION = 30 * DAY
-CLAIM = "claim_"  # and the subject: a mark can't compare, so it leaves its claim beside `claims`
+CLAIM = "claim_"  # marks write `claim_<subject><slot>`, and the next read merges them into `claims`
+CLAIM_SLOTS = ("", "_1", "_2")  # the last to arrive is first
 
 _ENCODED_APART = ("key", "queue", "due_at", "dirty_since", "claims")
 # `rapid_reads` is here because a superseded read counts in place.

@@ -2,18 +2,27 @@
 
 from dataclasses import replace
 
-from spapi_inbox.domain.rechecks import next_recheck
+from spapi_inbox.domain.quota import Priority
+from spapi_inbox.domain.rechecks import GIVE_UP_AFTER, next_recheck
 from spapi_inbox.domain.record import Item, Record, State
-from spapi_inbox.domain.work import Cause, Mark, Work, WorkKey
-from spapi_inbox.kinds.listings import claims, listing
+from spapi_inbox.domain.work import QUICK_RETRIES, Cause, Mark, Work, WorkKey
+from spapi_inbox.kinds.listings import claims, listing, witnesses
 from spapi_inbox.kinds.listings.deletion import SECOND_404_AFTER, MissingCheck, next_search_at
-from spapi_inbox.kinds.listings.doubt import Doubt, confirmed, doubt_about, doubt_about_search_hit
+from spapi_inbox.kinds.listings.doubt import (
+    UNWITNESSED_ANSWER_LASTS,
+    Doubt,
+    doubt_about,
+    doubt_about_search_hit,
+    repeated,
+)
 from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.kinds.listings.work import MISSING, Group, ListingWork
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.reconcile.reads import to_fallback
-from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.runtime.clock import HOUR, MINUTE
+
+LONGEST_BACKOFF = 2 * HOUR  # between reads of a worse answer that no witness supports
 
 
 class Answers:
@@ -38,7 +47,7 @@ class Answers:
         return [self._found(t, item, digests[t.key], copies.get(t.key)) for t, item in answers]
 
     def search_miss(self, ticket: ListingWork) -> Completion:
-        """Search omits some listings, so a single read confirms a miss that would be news."""
+        """Search omits some listings, so a single read confirms an unexpected miss."""
         if ticket.state is State.MISSING and not (ticket.dirty or self._may_delete(ticket)):
             return self._still_missing(ticket)
         if ticket.named or ticket.state in (State.PRESENT, State.MISSING):
@@ -61,11 +70,13 @@ class Answers:
         now = self._context.now()
         doubt = None
         if copy or ticket.state is None:
-            doubt = doubt_about(item, copy, self._view.datasets, now)
+            doubt = doubt_about(ticket, item, copy, self._view.datasets, now)
         if not self._single:
             doubt = doubt or doubt_about_search_hit(ticket)
-        if doubt and not (self._single and confirmed(ticket, doubt, digest, self._sent_at)):
+        if doubt and not (self._single and repeated(ticket, doubt, digest, self._sent_at)):
             return Completion(ticket, self._doubted(ticket, doubt, digest), f"in doubt: {doubt}")
+        if doubt and copy and not self._supported(ticket, doubt, item, copy):
+            return Completion(ticket, self._backed_off(ticket, doubt), f"in doubt: {doubt}")
 
         outcome = replace(
             ticket.read(now),
@@ -80,18 +91,24 @@ class Answers:
         # An exemption can end, and a suppression begin, with no change in the document.
         same = (digest, outcome.suppressed) == (ticket.digest, ticket.suppressed)
         if same and ticket.state is State.PRESENT:
+            if ticket.dirty and ticket.priority is Priority.SWEPT and not ticket.importing:
+                # A sweep saw a change that this answer lacks, so one of the two was stale.
+                outcome = replace(outcome, unsettled_since=ticket.unsettled_since or now)
             return Completion(ticket, self._with_recheck(outcome, item), "unchanged")
         imported = ticket.importing and ticket.state is None and ticket.notified_at is None
-        outcome = self._with_recheck(replace(outcome, changed_at=now), item, changed=not imported)
+        announced = doubt is Doubt.UNDOES and copy and claims.announced(ticket, copy.item, item)
+        unsettled_since = now if doubt and not announced else None
+        outcome = replace(outcome, changed_at=now, unsettled_since=unsettled_since)
+        outcome = self._with_recheck(outcome, item, changed=not imported)
         group = None if listing.buyable(item) else Group.NOT_BUYABLE
         document = self._records.put(outcome, item, announce=not imported, group=group)
         return Completion(ticket, outcome, "saved", writes=(document,))
 
     def _doubted(self, ticket: ListingWork, doubt: Doubt, digest: str) -> ListingWork:
-        """The copy stays. A single read follows a search at once, and else when it can confirm."""
+        """Keep the copy, and schedule the single read that may confirm the answer."""
         now = self._context.now()
-        another = doubt.wait and digest != ticket.doubted_digest  # a worse answer must itself last
-        since = now if another else ticket.doubted_at or now
+        restarts_wait = doubt.wait and digest != ticket.doubted_digest
+        since = now if restarts_wait else ticket.doubted_at or now
         outcome = replace(ticket, doubted_at=since, doubted_digest=digest)
         if not self._single:
             return outcome.to_fallback()
@@ -102,9 +119,35 @@ class Answers:
             outcome.again(since + doubt.wait) if now < since + doubt.wait else outcome.to_fallback()
         )
 
+    def _supported(self, ticket: ListingWork, doubt: Doubt, item: Item, copy: Record) -> bool:
+        """Whether there is evidence for a repeated answer. Amazon's faults can last for hours."""
+        age = self._sent_at - (ticket.doubted_at or self._sent_at)
+        if not doubt.needs_witnesses or age >= UNWITNESSED_ANSWER_LASTS:
+            return True
+        if doubt is Doubt.OLDER and claims.undone(ticket, copy.item, item, self._sent_at):
+            return False
+        return witnesses.support(self._context, copy, item)
+
+    def _backed_off(self, ticket: ListingWork, doubt: Doubt) -> ListingWork:
+        """Keep the copy, and list the key as retrying so that `health` shows it."""
+        now = self._context.now()
+        retry_at = now + min(now - (ticket.doubted_at or now), LONGEST_BACKOFF)
+        error = f"Amazon's answer {doubt}, and nothing shows that it is true. The copy is kept."
+        attempts = len(QUICK_RETRIES) + 1
+        return replace(ticket, attempts=attempts, retry_at=retry_at, error=error).again(retry_at)
+
     def _absent(self, ticket: ListingWork) -> Completion:
-        outcome = self._with_recheck(ticket.read(self._context.now()), None)
-        return Completion(ticket, outcome, "absent")
+        """A 404 for a SKU that a sweep has just found may be false, so it is retried for a day."""
+        now = self._context.now()
+        outcome = ticket.read(now)
+        swept = ticket.named and ticket.notified_at is None and not ticket.restart
+        if swept and ticket.read_at is None:
+            outcome = replace(outcome, unsettled_since=now)
+        since = outcome.unsettled_since
+        if swept and ticket.state is None and since and now < since + GIVE_UP_AFTER:
+            retry_at = min(next_search_at(since, now), since + GIVE_UP_AFTER)
+            return Completion(ticket, outcome.again(retry_at), "absent")
+        return Completion(ticket, self._with_recheck(outcome, None), "absent")
 
     def _still_missing(self, ticket: ListingWork) -> Completion:
         now = self._context.now()
@@ -113,7 +156,7 @@ class Answers:
         outcome = outcome.again(next_search_at(since, now))
         first = ticket.state is not State.MISSING
         writes = (self._records.put_state(outcome),) if first else ()
-        # A mark a minute starts the marketplace's check of missing listings, and keeps it going.
+        # Start the marketplace's check of missing listings. One mark a minute keeps it running.
         check = self._missing_check(ticket)
         running = check and (check.dirty or now - MissingCheck.of(check).marked_at < MINUTE)
         marks = () if running else (Mark(_check_key(ticket), Cause.SWEEP),)
@@ -141,6 +184,7 @@ class Answers:
             self._sent_at,
             changed=changed,
             contradicted=claims.contradicted(outcome, item, self._view.datasets),
+            unsettled_since=outcome.unsettled_since,
         )
         outcome = outcome.without_marks() if at is None else outcome.again(at)
         if item and (end := listing.exemption_ends_at(item, self._context.now())):

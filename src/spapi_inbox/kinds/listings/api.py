@@ -1,4 +1,4 @@
-"""The Listings Items API, for one seller. An answer counts only if it is about what we asked."""
+"""The Listings Items API, for one seller. Answers about anything else are rejected."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -26,7 +26,7 @@ def _no_items(answer: dict[str, Any]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Page:
+class SearchPage:
     items: dict[str, Item]  # by SKU, in Amazon's order; only those that passed our checks
     unusable: int  # how many did not
     total: int  # every match, also those past the ceiling
@@ -64,21 +64,21 @@ class ListingsApi:
                 return None
             raise
 
-    def search(self, marketplace_id: str, **filters: str | int | None) -> Page:
+    def search(self, marketplace_id: str, **filters: str | int | None) -> SearchPage:
         query = self._query(marketplace_id) | {"pageSize": PAGE_SIZE}
         query |= {name: value for name, value in filters.items() if value is not None}
         answer = self._client.call(SEARCH, "GET", self._path, query, fault=_no_items)
         found, total = answer["items"], answer.get("numberOfResults")
         usable = [item for item in found if not self._fault(item, marketplace_id)]
         pagination = answer.get("pagination")
-        return Page(
+        return SearchPage(
             items={item["sku"]: item for item in usable},
             unusable=len(found) - len(usable),
             total=total if isinstance(total, int) else len(found),
             next_token=pagination.get("nextToken") if isinstance(pagination, dict) else None,
         )
 
-    def search_skus(self, marketplace_id: str, skus: list[str]) -> Page:
+    def search_skus(self, marketplace_id: str, skus: list[str]) -> SearchPage:
         return self.search(marketplace_id, identifiers=",".join(skus), identifiersType="SKU")
 
     def _query(self, marketplace_id: str) -> dict[str, str | int]:

@@ -1,10 +1,12 @@
-"""What a notification says about a listing, and whether a read bears it out.
+"""What a notification says about a listing, and whether a read agrees.
 
-A claim is never stored as the listing's state. It only keeps rechecks going while reads lag it.
+A claim is never stored as the listing's state. It keeps rechecks going while reads lag it, and
+casts doubt on an answer that contradicts it.
 """
 
 from collections.abc import Container
 
+from spapi_inbox.domain.rechecks import GIVE_UP_AFTER
 from spapi_inbox.domain.record import Item
 from spapi_inbox.domain.work import Claim
 from spapi_inbox.kinds.listings import listing
@@ -48,13 +50,28 @@ def contradicted(work: ListingWork, item: Item | None, datasets: Container[str])
     return not all(_shown(claim, item, work) for claim in work.claims if claim.subject in datasets)
 
 
+def undone(work: ListingWork, copy: Item, item: Item, now: float) -> bool:
+    """Whether the copy agrees with a notification of the last day, and the answer does not."""
+    recent = (claim for claim in work.claims if now - claim.at < GIVE_UP_AFTER)
+    return any(_agrees(claim, copy) and not _agrees(claim, item) for claim in recent)
+
+
+def announced(work: ListingWork, copy: Item, item: Item) -> bool:
+    """Whether a notification says that the copy would change to this answer."""
+    return any(_agrees(claim, item) and not _agrees(claim, copy) for claim in work.claims)
+
+
 def _shown(claim: Claim, item: Item, work: ListingWork) -> bool:
+    # One error can replace another, so equal severities alone don't show the change.
+    awaits_change = claim.subject == ISSUES and (work.changed_at or 0) < claim.at
+    return _agrees(claim, item) and not awaits_change
+
+
+def _agrees(claim: Claim, item: Item) -> bool:
     if claim.subject == STATUS:
         return claim.value == _among(STATUSES, listing.statuses(item))
     if claim.subject == ISSUES:
-        # One error can replace another, so equal severities alone don't show the change.
-        changed_since = (work.changed_at or 0) >= claim.at
-        return changed_since and claim.value == _among(SEVERITIES, listing.severities(item))
+        return claim.value == _among(SEVERITIES, listing.severities(item))
     return claim.value in (f"{code} {count}" for code, count in listing.quantities(item).items())
 
 

@@ -29,6 +29,7 @@ class MissingCheck:
     answering_since: float | None = None  # witnesses have answered, without a break
     answered_at: float = 0
     denied: bool = False  # the last witnesses got a 404
+    needs_sweep: bool = False  # witnesses got 404s, so sweeps may have missed changes meanwhile
 
     # Listings that went missing by `reread_before` are being marked, a page at a time.
     reread_before: float | None = None
@@ -51,7 +52,7 @@ class MissingCheck:
 
 
 def next_search_at(missing_since: float, now: float) -> float:
-    """When a missing listing is looked for again: ever slower, at round times to fill batches."""
+    """When a missing listing is next searched for. It backs off, to times that keys share."""
     second_404_at = missing_since + SECOND_404_AFTER + 1
     if now < second_404_at:
         return math.ceil(second_404_at / 10) * 10

@@ -1,6 +1,6 @@
-"""A finished feed, in three steps: look it up, store its result, mark the SKUs that it names.
+"""A finished feed, in three steps: get its status, store its result, mark the SKUs that it names.
 
-The checkpoint is what the look-up found, so that waiting for the result's small quota repeats no
+The checkpoint is what `getFeed` said, so that waiting for the result's small quota repeats no
 call. After that it says how far the marking has got.
 """
 
@@ -21,9 +21,12 @@ from spapi_inbox.domain.work import QUICK_RETRIES, RETRIES, Cause, Mark, Work, W
 from spapi_inbox.events import FeedFinished
 from spapi_inbox.kinds.listings import listing
 from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.reconcile.closures import PARKED
 from spapi_inbox.reconcile.context import LaneContext
+from spapi_inbox.reconcile.diagnosis import Blame, MarketplaceClosed, diagnose
 from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.runtime import shapes
+from spapi_inbox.runtime.clock import HOUR, MINUTE
 
 SKUS_PER_STEP = 200
 
@@ -60,28 +63,58 @@ def feed_step(context: LaneContext, ticket: Work) -> Completion:
     feed = progress if isinstance(progress, Feed) else None
     try:
         if feed is None:
-            return _look_up(context, ticket)
+            return _get_feed(context, ticket)
         if result is None or feed.fetch_again:
-            documents = DocumentsApi(context.client)
-            document = documents.feed_result(feed.document_id) if feed.document_id else {}
+            document = _download(context, ticket, feed.document_id) if feed.document_id else {}
             result = _store(context, ticket, feed, document)
     except CallFailed as failure:
-        if failure.not_found and feed is None and not ticket.named:
-            return Completion(
-                ticket, ticket.read(context.now())
-            )  # it belongs to the seller's other region
-        refused = failure.permanent and ticket.attempts >= len(QUICK_RETRIES)
-        if not refused and not isinstance(failure, Unreadable):
-            raise
-        if stored is None:
-            _store(context, ticket, feed or Feed(), {}, str(failure))
-        # Trying again soon would waste the quota, so go straight to the daily retry.
-        exhausted = replace(ticket, attempts=len(RETRIES), retry_at=0)
-        return Completion(ticket, exhausted.fail(context.now(), str(failure)))
+        return _failed(context, ticket, feed, failure, announced=stored is not None)
     return _begin_marking(context, ticket, result, 0)
 
 
-def _look_up(context: LaneContext, ticket: Work) -> Completion:
+def _failed(
+    context: LaneContext, ticket: Work, feed: Feed | None, failure: CallFailed, *, announced: bool
+) -> Completion:
+    """Raises `failure` if the usual retries should deal with it."""
+    now = context.now()
+    refused = failure.permanent and ticket.attempts >= len(QUICK_RETRIES)
+    if failure.permanent and _may_be_closed(context, ticket, feed, probe=refused):
+        wait = min(max(now - (ticket.dirty_since or now), MINUTE), HOUR)
+        return Completion(ticket, replace(ticket, error=PARKED).again(now + wait))
+    if failure.not_found and feed is None and not ticket.named:
+        return Completion(ticket, ticket.read(now))  # it belongs to the seller's other region
+    if not refused and not isinstance(failure, Unreadable):
+        raise failure
+    if not announced:
+        _store(context, ticket, feed or Feed(), {}, str(failure))
+    # Trying again soon would waste the quota, so go straight to the daily retry.
+    exhausted = replace(ticket, attempts=len(RETRIES), retry_at=0)
+    return Completion(ticket, exhausted.fail(now, str(failure)))
+
+
+def _may_be_closed(context: LaneContext, ticket: Work, feed: Feed | None, *, probe: bool) -> bool:
+    """Amazon denies the feeds of a closed marketplace. Until `getFeed` answers, it may be any."""
+    lane = context.lane
+    ids = [id for id in lane.marketplace_ids if not feed or id in feed.marketplace_ids]
+    if not probe:
+        return any(id in lane.closed_marketplace_ids for id in ids)
+    try:
+        return any(
+            diagnose(context, ticket.key._replace(marketplace_id=id)) is Blame.OUTAGE for id in ids
+        )
+    except MarketplaceClosed:
+        return True
+
+
+def _download(context: LaneContext, ticket: Work, document_id: str) -> Item:
+    document = DocumentsApi(context.client).feed_result(document_id)
+    if document.keys().isdisjoint(("summary", "issues", "items")):
+        error = CallFailed if ticket.attempts < len(QUICK_RETRIES) else Unreadable
+        raise error("The feed result has no summary and no issues")
+    return document
+
+
+def _get_feed(context: LaneContext, ticket: Work) -> Completion:
     ready_at = context.client.pacer.ready_at(GET_FEED)
     if ticket.priority is Priority.NOTIFIED and ready_at > context.now():
         # Wait among the timed work, or a pile of feeds would hold up the listings behind it.
@@ -137,14 +170,18 @@ def _begin_marking(
 def _mark_skus(
     context: LaneContext, ticket: Work, marking: Marking, skus: list[str] | None = None
 ) -> Completion:
-    lane, named, now = context.lane, marking.marketplace_ids, context.now()
+    lane, marketplace_ids, now = context.lane, marking.marketplace_ids, context.now()
     if skus is None:
         skus = context.store.results.skus_from(lane.id, "feed", ticket.key.name, marking.marked)
     skus = skus[:SKUS_PER_STEP]
     marks = tuple(
-        Mark(WorkKey(lane.id, LISTING, marketplace_id, sku), Cause.NOTIFICATION, bool(named))
+        Mark(
+            WorkKey(lane.id, LISTING, marketplace_id, sku),
+            Cause.NOTIFICATION,
+            bool(marketplace_ids),
+        )
         for marketplace_id in lane.marketplace_ids
-        if marketplace_id in named or not named
+        if marketplace_id in marketplace_ids or not marketplace_ids
         for sku in skus
     )
     marking = replace(marking, marked=marking.marked + len(skus))

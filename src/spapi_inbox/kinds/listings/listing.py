@@ -10,12 +10,13 @@ from typing import Any, Self
 from spapi_inbox.domain.record import Item, Record, State
 from spapi_inbox.kinds.listings import comparison
 from spapi_inbox.notifications.parse import MAX_SKU_BYTES
-from spapi_inbox.runtime.clock import parse_time
+from spapi_inbox.runtime.clock import DAY, parse_time
 from spapi_inbox.runtime.shapes import objects, text, texts
 from spapi_inbox.settings import Settings
 from spapi_inbox.settings.model import DATASETS
 
 SUPPRESSIONS = {"LISTING_SUPPRESSED", "SEARCH_SUPPRESSED", "CATALOG_ITEM_REMOVED"}
+NEVER = 100 * 365 * DAY  # Amazon writes "never" as a date in 9999
 AMAZON_FULFILLED = "AMAZON"  # how the code of an FBA channel starts, as in AMAZON_NA
 
 
@@ -68,6 +69,10 @@ def updated_at(item: Item) -> float | None:
     return parse_time(summary(item).get("lastUpdatedDate"))
 
 
+def created_at(item: Item) -> float | None:
+    return parse_time(summary(item).get("createdDate"))
+
+
 def statuses(item: Item) -> set[str]:
     return set(texts(summary(item).get("status")))
 
@@ -104,15 +109,15 @@ def is_suppressed(record: Record) -> bool:
 def exemption_ends_at(item: Item, after: float) -> float | None:
     """When the next exemption expires. Neither a notification nor the document need show it."""
     ends = map(_exempt_until, issues(item))
-    return min((end for end in ends if after < end < math.inf), default=None)
+    return min((end for end in ends if after < end < after + NEVER), default=None)
 
 
 def _exempt_until(issue: dict[str, Any]) -> float:
     match _field(issue.get("enforcements"), "exemption"):
         case {"status": "EXEMPT"}:
             return math.inf
-        case {"status": "EXEMPT_UNTIL_EXPIRY_DATE", **rest}:
-            return parse_time(rest.get("expiryDate")) or math.inf
+        case {"status": "EXEMPT_UNTIL_EXPIRY_DATE", **exemption}:
+            return parse_time(exemption.get("expiryDate")) or math.inf
     return 0
 
 

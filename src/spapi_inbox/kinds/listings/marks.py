@@ -17,14 +17,14 @@ from spapi_inbox.store.work import WorkStore
 def marks_for(
     notification: Notification, lanes: list[Lane], work: WorkStore, now: float
 ) -> list[Mark]:
-    named = bool(notification.marketplace_ids)
+    scope_is_known = bool(notification.marketplace_ids)
 
     def keys(type: AnyWorkType, names: tuple[str, ...]) -> list[WorkKey]:
         return [
             WorkKey(lane.id, type, marketplace_id, name)
             for lane in lanes
             for marketplace_id in lane.marketplace_ids
-            if marketplace_id in notification.marketplace_ids or not named
+            if marketplace_id in notification.marketplace_ids or not scope_is_known
             for name in names
         ]
 
@@ -33,20 +33,20 @@ def marks_for(
         case Effect.READ_LISTING:
             claim = claim_of(notification, now)
             marked = keys(LISTING, notification.skus)
-            if not named and len(marked) > 1:
+            if not scope_is_known and len(marked) > 1:
                 marked = _where_known(work, marked)
-            named = named or sum(len(lane.marketplace_ids) for lane in lanes) == 1
+            scope_is_known = scope_is_known or sum(len(lane.marketplace_ids) for lane in lanes) == 1
         case Effect.READ_ASIN:
             marked = keys(ASIN, notification.asins)
         case Effect.READ_FEED:
             marked = [WorkKey(lane.id, FEED, name=str(notification.reference)) for lane in lanes]
-            named = len(lanes) == 1
+            scope_is_known = len(lanes) == 1
         case Effect.WAKE_SWEEP if notification.reference:
             sweeps = work.tickets(keys(FULL_SWEEP, ("",))).values()
             marked = [w.key for w in sweeps if Sweep.of(w).report_id == notification.reference]
         case _:
             marked = []
-    return [Mark(key, Cause.NOTIFICATION, named, claim) for key in marked]
+    return [Mark(key, Cause.NOTIFICATION, scope_is_known, claim) for key in marked]
 
 
 def asin_step(context: LaneContext, ticket: Work) -> Completion:

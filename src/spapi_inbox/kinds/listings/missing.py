@@ -13,12 +13,12 @@ from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import Cause, Mark, Work, WorkKey
 from spapi_inbox.kinds.listings.api import ListingsApi
 from spapi_inbox.kinds.listings.deletion import SECOND_404_AFTER, MissingCheck
-from spapi_inbox.kinds.listings.work import LISTING, Group
+from spapi_inbox.kinds.listings.witnesses import WITNESSES
+from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, Group
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import Completion
 
 ROUND_EVERY = 110  # seconds: every second run of the schedule
-WITNESSES = 3
 SAMPLES = 2  # missing listings that are read in a round
 PAGE = 200
 
@@ -35,13 +35,22 @@ def missing_step(context: LaneContext, ticket: Work) -> Completion:
             samples = islice(cycle(missing), SAMPLES * ticket.revision % len(missing), None)
             check, marks = _probe(context, set(islice(samples, SAMPLES)), check)
         elif now >= check.marked_at + ROUND_EVERY:  # the list of missing listings lags the table
-            return Completion(ticket, ticket.read(now).with_progress(None))
+            outcome = ticket.read(now).with_progress(None)
+            return Completion(ticket, outcome, marks=_catch_up(ticket.key, check))
+    if check.allows_deletion(now):  # Amazon has recovered, though some listings are really gone
+        marks += _catch_up(ticket.key, check)
+        check = replace(check, needs_sweep=False)
     outcome = ticket.read(now).with_progress(check)
     if check.reread_before is not None:
         return Completion(ticket, outcome.again(now, Priority.SWEPT), marks=tuple(marks))
     next_round = check.probed_at + ROUND_EVERY
     outcome = outcome.again(next_round if next_round > now else now + ROUND_EVERY)
     return Completion(ticket, outcome, marks=tuple(marks))
+
+
+def _catch_up(scope: WorkKey, check: MissingCheck) -> tuple[Mark, ...]:
+    """The full sweep that follows false 404s."""
+    return (Mark(scope._replace(type=FULL_SWEEP), Cause.SWEEP),) if check.needs_sweep else ()
 
 
 def _probe(
@@ -53,7 +62,7 @@ def _probe(
     after, marks = _ask_witnesses(context, scope, check)
     recovered = returned or (check.denied and not after.denied)
     wave = context.store.records.count(LISTING, scope.lane, Group.MISSING, most + 1) > most
-    after = replace(after, probed_at=now, wave=wave)
+    after = replace(after, probed_at=now, wave=wave, needs_sweep=after.needs_sweep or after.denied)
     if recovered:
         return replace(after, reread_before=context.now()), marks
     if after.allows_deletion(context.now()):

@@ -22,9 +22,9 @@ def probe(context: LaneContext, marketplace_id: str) -> None:
 
 
 def failed(context: LaneContext, ticket: ListingWork, failure: CallFailed) -> Completion:
-    """A SKU that Amazon has never shown and calls invalid would stay failed for ever.
+    """Retry, unless an operator refreshes a failed SKU that Amazon calls invalid and never showed.
 
-    So an operator who has seen the alarm can let it go with a refresh. No copy is at stake.
+    That SKU has no copy to lose, and would otherwise stay failed for ever.
     """
     if ticket.failed and ticket.restart and ticket.state is None and failure.status == 400:
         return Completion(ticket, ticket.read(context.now()).without_marks(), "invalid")

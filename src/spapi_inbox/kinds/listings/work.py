@@ -16,6 +16,7 @@ class ListingWork(RecordWork):
     missing_since: float | None = None
     doubted_at: float | None = None  # the first of the answers that wait to be confirmed
     doubted_digest: str | None = None  # the last of them
+    unsettled_since: float | None = None  # of an answer that may be false; rechecked for a day
 
     # From the document, so that sweeps and filters need not fetch it.
     notifiable_digest: str | None = None
@@ -27,8 +28,10 @@ class ListingWork(RecordWork):
         return replace(super().read(now), doubted_at=None, doubted_digest=None)
 
     def without_marks(self) -> Self:
-        """No read is to come, so what the marks left for the reads can go."""
-        return replace(self, notified_at=None, named=False, importing=False, claims=())
+        """Clear what the marks and rechecks needed, once no read is pending."""
+        return replace(
+            self, notified_at=None, named=False, importing=False, claims=(), unsettled_since=None
+        )
 
 
 class Group(StrEnum):

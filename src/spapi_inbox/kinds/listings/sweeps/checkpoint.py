@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import AliasChoices, Field
 
 from spapi_inbox.domain.work import Work
 from spapi_inbox.kinds.listings.sweeps.spans import Search
+
+_SINGLE_READS = Field(validation_alias=AliasChoices("single_reads", "alone"))  # format 1's name
 
 
 class Phase(StrEnum):
@@ -27,11 +31,14 @@ class Sweep:
     started_at: float | None = None
     finished_at: float | None = None  # of the last sweep that finished; None during the import
     covered_until: float | None = None  # a recent sweep has seen every update before this
+    added_at: float | None = None  # when the marketplace's first sweep was asked for
+    empty_since: float | None = None  # Amazon has shown none of the report's listings since
     error: str | None = None  # why a part of it was given up
     repeat: bool = False  # a sweep was asked for during the import, and follows it at once
 
     last_sku: str | None = None  # how far the comparison has got
-    alone: list[str] = field(default_factory=list)  # SKUs to compare by single reads
+    # SKUs that the last batch's search did not show, still to be compared one at a time.
+    single_reads: Annotated[list[str], _SINGLE_READS] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # SKUs whose single read failed
     searchable: int = 0  # how many of the compared listings a search shows
     search: Search = field(default_factory=Search)

@@ -32,7 +32,7 @@ def compare(
     for key, item in answers.items():
         work = works.get(key)
         if work is None or work.state is None:
-            if not (work and awaited(work)):
+            if not (work and single_read_pending(work)):
                 found.unknown.append(key)
             continue
         digest = item and View.of(context.settings).digest(item)
@@ -52,7 +52,7 @@ def compare(
     return found
 
 
-def awaited(work: Work) -> bool:
+def single_read_pending(work: Work) -> bool:
     """Whether a read is already pending that will confirm a search's miss with a single read."""
     return work.dirty and work.named
 

@@ -7,7 +7,7 @@ from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.listings import listing
 from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
-from spapi_inbox.kinds.listings.sweeps.differences import awaited
+from spapi_inbox.kinds.listings.sweeps.differences import single_read_pending
 from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.runtime.clock import HOUR, MINUTE
@@ -76,5 +76,7 @@ class ListingsReport:
             for sku in filter(listing.is_sku, skus)
         ]
         works = self._context.store.work.tickets_of(LISTING, keys).values()
-        known = {w.key for w in works if w.state not in (None, State.DELETED) or awaited(w)}
+        known = {
+            w.key for w in works if w.state not in (None, State.DELETED) or single_read_pending(w)
+        }
         return [key for key in keys if key not in known]

@@ -7,10 +7,9 @@ from spapi_inbox.amazon.errors import CallFailed
 from spapi_inbox.domain.record import Item
 from spapi_inbox.domain.work import QUICK_RETRIES, Work
 from spapi_inbox.kinds.listings import listing
-from spapi_inbox.kinds.listings.api import PAGE_SIZE, PAGING_CEILING, ListingsApi, Page
+from spapi_inbox.kinds.listings.api import PAGE_SIZE, PAGING_CEILING, ListingsApi, SearchPage
 from spapi_inbox.kinds.listings.sweeps.spans import (
     END_OF_TIME,
-    UNTRUSTED,
     Cursor,
     Dates,
     Search,
@@ -51,7 +50,7 @@ class SearchStep:
                 raise
             if known is not None and self._count() == known:
                 return Search()
-            return self._step_round()
+            return self._isolate_failure()
         if page.total == known:
             return Search()
         first = self._cursor._replace(restarts=0) == Cursor()
@@ -63,7 +62,7 @@ class SearchStep:
         dates = {sku: listing.updated_at(item) for sku, item in self.items.items()}
         return {sku for sku, date in dates.items() if date and date < earliest}
 
-    def _first_page(self, page: Page) -> Search:
+    def _first_page(self, page: SearchPage) -> Search:
         span, search = self._span, self._search
         if page.total > PAGING_CEILING and span.divisible:
             return search.replacing(*span.split(self._now, self._shared_date(page)))
@@ -75,47 +74,45 @@ class SearchStep:
         if fingerprint is not None and fingerprint == span.fingerprint:
             # A listing that moved to a newer span can hide a late arrival from the count. If one
             # may have, the next sweep reads every page.
-            return search.finishing(
-                span._replace(fingerprint=UNTRUSTED) if search.saw_changes else span
-            )
+            return search.finishing(span.distrusted() if search.saw_changes else span)
         self._search = replace(search, saw_changes=search.saw_changes or page.total > 0)
-        return self._turn(page, Span(span.updated, span.created, page.total, fingerprint))
+        return self._next_page(page, Span(span.updated, span.created, page.total, fingerprint))
 
-    def _later_page(self, page: Page) -> Search:
+    def _later_page(self, page: SearchPage) -> Search:
         """Listings that leave the span pull unread ones back onto the page before."""
         span, cursor = self._span, self._cursor
-        left = (span.total or 0) - page.total
-        if left > PAGE_SIZE and span.divisible:
+        departed = (span.total or 0) - page.total
+        if departed > PAGE_SIZE and span.divisible:
             return self._search.replacing(*span.split(self._now))
         self.items = page.items
-        if left > 0 and cursor.token:
+        if departed > 0 and cursor.token:
             try:
                 self.items = self._page(cursor.previous_token).items | page.items
             except CallFailed:
                 if not span.divisible:
                     raise
                 return self._search.replacing(*span.split(self._now))
-        return self._turn(page, span._replace(total=page.total))
+        return self._next_page(page, span._replace(total=page.total))
 
-    def _turn(self, page: Page, span: Span) -> Search:
+    def _next_page(self, page: SearchPage, span: Span) -> Search:
         cursor = self._cursor
-        if page.unusable and span.fingerprint:
-            span = span._replace(fingerprint=UNTRUSTED)
+        if page.unusable:
+            span = span.distrusted()
         seen = cursor.seen + cursor.page_size
-        ends_meet = (
+        overlaps_descending = (
             cursor.order == "ASC" and not span.unreadable and (PAGING_CEILING + seen >= page.total)
         )
-        if page.next_token and seen < PAGING_CEILING and not ends_meet:
+        if page.next_token and seen < PAGING_CEILING and not overlaps_descending:
             cursor = cursor._replace(token=page.next_token, previous_token=cursor.token, seen=seen)
         elif cursor.order == "DESC" and page.total > seen >= PAGING_CEILING:
             cursor = Cursor("ASC", cursor.page_size)
         elif span.unreadable and cursor.order == "ASC":
-            return self._leave_unreadable()
+            return self._skip_unreadable()
         else:
             return self._search.finishing(span._replace(unreadable=False))
         return replace(self._search.replacing(span), cursor=cursor)
 
-    def _step_round(self) -> Search:
+    def _isolate_failure(self) -> Search:
         """Narrow a failing span down to the listing that Amazon cannot render."""
         span, cursor = self._span, self._cursor
         if not self._search.failures:
@@ -124,14 +121,14 @@ class SearchStep:
         if cursor.page_size == 1 and cursor.order == "DESC":
             return replace(search, cursor=Cursor("ASC", 1))
         if cursor.page_size == 1 or (span.updated.width <= ONE_SECOND and self._count() is None):
-            return self._leave_unreadable()
+            return self._skip_unreadable()
         if span.divisible:
             return search.replacing(*span.split(self._now))
         # Listings that share both dates are read one at a time, from each end up to the failure.
         span = Span(span.updated, span.created, unreadable=True)
         return replace(search.replacing(span), cursor=Cursor("DESC", 1))
 
-    def _leave_unreadable(self) -> Search:
+    def _skip_unreadable(self) -> Search:
         self._check_that_search_works()
         if self._search.unreadable == MAX_UNREADABLE:
             raise SearchAbandoned(f"More than {MAX_UNREADABLE} listings make Amazon's search fail")
@@ -149,7 +146,7 @@ class SearchStep:
         cursor = Cursor(cursor.order, cursor.page_size, restarts=cursor.restarts + 1)
         return replace(search, cursor=cursor)
 
-    def _shared_date(self, page: Page) -> int | None:
+    def _shared_date(self, page: SearchPage) -> int | None:
         """The date of the page's listings, if they all have the same."""
         span = self._span
         moments = (parse_time(listing.summary(i).get(span.sort_key)) for i in page.items.values())
@@ -164,7 +161,7 @@ class SearchStep:
         """How many listings the span has. None if the listing at each end is unreadable."""
         for order in ("DESC", "ASC"):
             try:
-                return self._ask(self._span, sortOrder=order, pageSize=1).total
+                return self._search_span(self._span, sortOrder=order, pageSize=1).total
             except CallFailed as failure:
                 if not _server_error(failure):
                     raise
@@ -172,19 +169,19 @@ class SearchStep:
 
     def _check_that_search_works(self) -> None:
         """A search that matches no listing can fail only through Amazon's own fault."""
-        self._ask(NO_LISTINGS)
+        self._search_span(NO_LISTINGS)
 
-    def _page(self, token: str | None) -> Page:
+    def _page(self, token: str | None) -> SearchPage:
         cursor = self._cursor
-        return self._ask(
+        return self._search_span(
             self._span, sortOrder=cursor.order, pageSize=cursor.page_size, pageToken=token
         )
 
-    def _ask(self, span: Span, **paging: str | int | None) -> Page:
+    def _search_span(self, span: Span, **paging: str | int | None) -> SearchPage:
         return self._api.search(self._ticket.key.marketplace_id, **span.filters(), **paging)
 
 
-def _fingerprint(page: Page) -> int:
+def _fingerprint(page: SearchPage) -> int:
     return zlib.crc32(repr((page.total, sorted(page.items))).encode())
 
 

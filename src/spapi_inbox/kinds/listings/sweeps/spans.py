@@ -82,6 +82,9 @@ class Span(NamedTuple):
             return [Span(part, self.created) for part in parts]
         return [Span(self.updated, part) for part in parts]
 
+    def distrusted(self) -> "Span":
+        return self._replace(fingerprint=UNTRUSTED) if self.fingerprint else self
+
     def joined(self, older: "Span") -> "Span | None":
         """One span for two neighbours whose listings fit on one page."""
         if self.total is None or older.total is None or self.total + older.total > PAGE_SIZE:
@@ -95,7 +98,7 @@ class Span(NamedTuple):
 
 
 class Cursor(NamedTuple):
-    """A place among the pages of one span."""
+    """A position among the pages of one span."""
 
     order: str = "DESC"
     page_size: int = PAGE_SIZE
@@ -113,7 +116,7 @@ class Search:
     done: tuple[Span, ...] = ()
     cursor: Cursor = field(default_factory=Cursor)  # in the first span of `todo`
     failures: int = 0
-    unreadable: int = 0  # how many spans it has stepped round
+    unreadable: int = 0  # how many spans it has skipped
     saw_changes: bool = False
 
     def again(self, since: float, unreadable_since: float) -> "Search":
@@ -128,6 +131,12 @@ class Search:
                 else:
                     todo.append(span)
         return Search(tuple(todo) or (Span(Dates(first)),))
+
+    def distrusting(self) -> "Search":
+        """Make the next sweep read every page of the span that the last page came from."""
+        if self.cursor != Cursor():
+            return replace(self, todo=(self.todo[0].distrusted(), *self.todo[1:]))
+        return replace(self, done=(*self.done[:-1], *(s.distrusted() for s in self.done[-1:])))
 
     def replacing(self, *spans: Span) -> "Search":
         """Go on with these in place of the current span."""
