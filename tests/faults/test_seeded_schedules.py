@@ -2,8 +2,8 @@
 
 import pytest
 
-from spapi_inbox import health
 from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.wiring import health
 from tests.faults.mutants import MUTANTS
 from tests.faults.run import play, play_seeds
 from tests.faults.schedule import Schedule, seeds_like

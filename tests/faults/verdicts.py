@@ -3,8 +3,8 @@
 Troubles are seen from outside: on the wire, in the queues and in the rows.
 """
 
-from spapi_inbox import health
 from spapi_inbox.runtime.clock import MINUTE
+from spapi_inbox.wiring import health
 from tests.faults.broken import OK_MEANS_OK
 
 # How long each trouble may last before the verdict must show it.
