@@ -253,7 +253,7 @@ def no_turns_while_a_token_is_revoked(patch):
     honest = Turns.dispatch
 
     def dispatch(turns, after=None):
-        if all(lane.get("fault") != "token" for lane in turns._table.query("lanes")):
+        if all(lane.get("fault") != "token" for lane in turns._work._table.query("lanes")):
             honest(turns, after)
 
     patch(Turns, "dispatch", dispatch)

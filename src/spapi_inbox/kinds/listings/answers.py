@@ -82,6 +82,7 @@ class Answers:
             ticket.read(now),
             state=State.PRESENT,
             missing_since=None,
+            importing=False,
             digest=digest,
             notifiable_digest=listing.notifiable_digest(item),
             asin=listing.asin(item),
