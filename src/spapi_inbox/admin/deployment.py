@@ -8,9 +8,9 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from spapi_inbox.runtime.aws import AWS_CONFIG, AwsClients, aws_clients
+from spapi_inbox.runtime.aws import AWS_CONFIG, AwsClients, aws_clients, error_code
 from spapi_inbox.runtime.environment import Environment
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import NotFound, Problem
 from spapi_inbox.wiring.services import Services
 
 if TYPE_CHECKING:
@@ -61,9 +61,9 @@ def stack_outputs(stack: str, aws: AwsClients) -> dict[str, str]:
     try:
         described = cloudformation.describe_stacks(StackName=stack)["Stacks"][0]
     except ClientError as error:
-        if error.response["Error"]["Code"] != "ValidationError":
+        if error_code(error) != "ValidationError":
             raise
-        raise Problem(
+        raise NotFound(
             f"There is no stack {where}. Check --stack and AWS_REGION, or deploy it."
         ) from None
     outputs = {each["OutputKey"]: each["OutputValue"] for each in described.get("Outputs", [])}

@@ -3,35 +3,33 @@
 The logic of each topic is in a module of its own. `Inbox` only hands each what it needs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from spapi_inbox.admin.deployment import find_deployment, operator_clients
+from spapi_inbox.admin.deployment import Deployment, find_deployment, operator_clients
+from spapi_inbox.admin.doctor import HopCheck, examine
 from spapi_inbox.admin.filters import AnyOf
-from spapi_inbox.admin.listings import refresh
+from spapi_inbox.admin.listings.lookup import changes_of, find_by_sku, only_match
+from spapi_inbox.admin.listings.refresh import MissingCount, Refresher
 from spapi_inbox.admin.listings.selection import Filters, Page, Selection
+from spapi_inbox.admin.listings.sweeps import Sweeps
 from spapi_inbox.admin.records import Listing, Seller, SweepStatus
 from spapi_inbox.admin.sellers import erasure, registry
-from spapi_inbox.admin.setup.credentials import set_credentials
+from spapi_inbox.admin.setup.credentials import check_credentials, set_credentials
 from spapi_inbox.admin.stack_name import choose_stack, find_settings
+from spapi_inbox.admin.subscriptions.operations import Subscriptions
 from spapi_inbox.admin.triage.dead_letters import DeadLetters
 from spapi_inbox.admin.triage.failed_work import FailedWork
 from spapi_inbox.admin.triage.health import HealthPoint, HealthReport
 from spapi_inbox.admin.triage.holds import HeldNotifications
 from spapi_inbox.admin.triage.notifications import Notifications
 from spapi_inbox.admin.triage.replay import Replayed, Replayer, Tracker
-from spapi_inbox.domain.lane import lane_id
-from spapi_inbox.domain.marketplaces import MARKETPLACES
-from spapi_inbox.domain.sweeps import sweep_marks
-from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events import ListingChanged
-from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP
 from spapi_inbox.notifications.files import SavedMessage
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.wiring import health
 from spapi_inbox.wiring.ingest import new_ingest, new_router
@@ -50,8 +48,13 @@ class Inbox:
     ...     print(listing.sku, listing.read_at)
     """
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, outputs: Mapping[str, str] | None = None) -> None:
         self._services = services
+        self._outputs = dict(outputs or {})  # the stack's: `subscriptions` and `doctor` need them
+
+    @classmethod
+    def of(cls, deployment: Deployment) -> Self:
+        return cls(deployment.services, deployment.outputs)
 
     @classmethod
     def connect(
@@ -63,7 +66,7 @@ class Inbox:
     ) -> Self:
         """Find a deployment as the commands do. `stack` and `config` are --stack and --config."""
         stack = choose_stack(stack, lambda: find_settings(None if config is None else Path(config)))
-        return cls(find_deployment(stack, operator_clients(session)).services)
+        return cls.of(find_deployment(stack, operator_clients(session)))
 
     @property
     def name(self) -> str:
@@ -119,20 +122,19 @@ class Inbox:
         self, sku: str, *, seller_id: AnyOf = None, marketplace: AnyOf = None
     ) -> Listing | None:
         """One listing, or None. If several have this SKU, name the seller and marketplace."""
-        found = list(
-            islice(self.listings(sku=sku, seller_id=seller_id, marketplace=marketplace), 2)
-        )
-        if len(found) > 1:
-            raise Problem(f"Several listings have SKU {sku!r}. Name the seller and marketplace.")
-        return found[0] if found else None
+        return only_match(self.listings(sku=sku, seller_id=seller_id, marketplace=marketplace), sku)
 
     def listings(self, **filters: Unpack[Filters]) -> Iterator[Listing]:
         """Stream the listings that match, by seller, marketplace and SKU."""
-        return Selection(self._services, filters).listings()
+        return self._select(filters).listings()
+
+    def find_listings(self, **filters: Unpack[Filters]) -> list[Listing]:
+        """The listings of each `sku`. If one has none, `NotFound` says why."""
+        return find_by_sku(self._select, filters)
 
     def first_listings(self, size: int = 50, **filters: Unpack[Filters]) -> Page:
         """The start of `listings`, at a bounded cost whatever the catalogue's size."""
-        return Selection(self._services, filters).page(size)
+        return self._select(filters).page(size)
 
     @property
     def history_retention_days(self) -> int:
@@ -140,28 +142,43 @@ class Inbox:
 
     def history(self, listing: Listing) -> Iterator[ListingChanged]:
         """The changes published within `history_retention_days`, newest first."""
-        lane = lane_id(listing.seller_id, MARKETPLACES[listing.marketplace_id].region)
-        key = WorkKey(lane, LISTING, listing.marketplace_id, listing.sku)
-        details = self._services.store.history.of(key, self._services.clock.now())
-        return map(ListingChanged.model_validate, details)
+        return changes_of(listing, self._services.store.history, self._services.clock.now())
 
     def refresh(self, *, dry_run: bool = False, **filters: Unpack[Filters]) -> int:
         """Have the listings that match read again. Returns how many, without waiting for it."""
-        keys = refresh.keys_to_refresh(self._services, filters)
-        return sum(1 for _ in keys) if dry_run else refresh.refresh(self._services, keys)
+        return self._refresher.count(filters) if dry_run else self._refresher.refresh(filters)
+
+    def count_missing(self, seller_id: AnyOf = None) -> MissingCount:
+        """How many listings `confirm_deleted` would confirm now."""
+        return self._refresher.count_missing(seller_id)
 
     def confirm_deleted(
         self, seller_id: AnyOf = None, *, missing_before: datetime | None = None
     ) -> int:
         """Let missing listings be deleted if Amazon still lacks them. Returns how many."""
-        moment = missing_before.timestamp() if missing_before else self._services.clock.now()
-        return refresh.confirm_deleted(self._services, seller_id, moment)
+        return self._refresher.confirm_deleted(seller_id, missing_before)
+
+    def _select(self, filters: Filters) -> Selection:
+        services = self._services
+        find_lanes = partial(registry.lanes_of, services)
+        return Selection(services.store, services.pool, find_lanes, filters)
+
+    @cached_property
+    def _refresher(self) -> Refresher:
+        services = self._services
+        return Refresher(self._select, services.store.lanes, services.turns, services.clock)
 
     # Credentials and sellers
 
     def set_credentials(self, client_id: str, client_secret: str) -> str | None:
         """Check and store the application's credentials. Returns why, if the check was not made."""
-        return set_credentials(self._services, Credentials(client_id, client_secret))
+        services, url = self._services, self._services.environment.token_url
+        return set_credentials(
+            Credentials(client_id, client_secret),
+            partial(check_credentials, url, services.transport, services.clock),
+            services.store,
+            partial(registry.try_again, services),
+        )
 
     def sellers(self, seller_id: AnyOf = None) -> list[Seller]:
         return list(map(Seller.of, registry.lanes_of(self._services, seller_id)))
@@ -197,22 +214,40 @@ class Inbox:
         names = None if marketplaces is None else _names(marketplaces)
         return erasure.remove_seller(self._services, seller_id, names)
 
+    # Subscriptions and the doctor
+
+    @cached_property
+    def subscriptions(self) -> Subscriptions:
+        return Subscriptions(self._services, self._outputs)
+
+    def doctor(
+        self,
+        seller_id: AnyOf = None,
+        *,
+        local: Settings | None = None,
+        probe_seconds: float | None = 30,
+    ) -> Iterator[HopCheck]:
+        """Check each hop from Amazon to the bus, and `local` against the deployed settings.
+
+        With `probe_seconds=None` it sends no probe, and writes nothing.
+        """
+        deployment = Deployment(self.name, self._outputs, self._services)
+        lanes = registry.lanes_of(self._services, seller_id)
+        return examine(deployment, lanes, local, probe_seconds=probe_seconds)
+
     # Sweeps
 
     def start_sweep(self, seller_id: AnyOf = None) -> list[SweepStatus]:
         """Begin a full sweep now. One that is running starts afresh."""
-        for lane in registry.lanes_of(self._services, seller_id):
-            registry.start_sweeps(self._services, lane, FULL_SWEEP)
-        return [sweep for sweep in self.sweeps(seller_id) if sweep.kind == "full"]
+        return self._sweeps.start(seller_id)
 
     def sweeps(self, seller_id: AnyOf = None) -> list[SweepStatus]:
-        keys = [
-            mark.key
-            for lane in registry.lanes_of(self._services, seller_id)
-            for mark in sweep_marks(lane, FULL_SWEEP, RECENT_SWEEP)
-        ]
-        works = self._services.store.work.tickets(keys)
-        return [SweepStatus.of(works[key]) for key in keys if key in works]
+        return self._sweeps.status(seller_id)
+
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        services = self._services
+        return Sweeps(services.store.work, services.turns, partial(registry.lanes_of, services))
 
 
 def _names(marketplaces: Iterable[str]) -> Iterable[str]:

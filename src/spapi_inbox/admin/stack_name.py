@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput
 
 if TYPE_CHECKING:
     from spapi_inbox.settings import Settings
@@ -17,7 +17,7 @@ DEFAULT_STACK = "spapi-inbox"
 def choose_stack(name: str | None, read_settings: "Callable[[], Settings | None]") -> str:
     """The name given, else SPAPI_INBOX_STACK, else the settings' `stack_name`, else the default."""
     if name == "":  # as from an unset variable, which must not select another stack
-        raise Problem("The stack's name is empty. Give one, or leave it out.")
+        raise BadInput("The stack's name is empty. Give one, or leave it out.")
     if name := name or os.environ.get("SPAPI_INBOX_STACK"):
         return name
     settings = read_settings()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.connection import connect
 from spapi_inbox.cli.output import print_note
 from spapi_inbox.console import serving
 from spapi_inbox.local.signals import interruptible

@@ -12,7 +12,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from spapi_inbox.cli.output import print_note, printable
+from spapi_inbox.admin.display import printable
+from spapi_inbox.cli.output import print_note
 from spapi_inbox.console import serving
 from spapi_inbox.local.demo import Demo
 from spapi_inbox.local.observer import Observer

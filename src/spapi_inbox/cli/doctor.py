@@ -1,16 +1,14 @@
 """`doctor`: which hop is broken, and how to fix it."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.doctor import examine
+from spapi_inbox.admin.display import printable
 from spapi_inbox.admin.doctor.result import HopStatus
-from spapi_inbox.admin.sellers.registry import lanes_of
-from spapi_inbox.cli.options import connect, global_options
-from spapi_inbox.cli.output import JsonOption, print_note, print_record, printable
-from spapi_inbox.cli.scope import SellerOption
+from spapi_inbox.cli.options import global_options
+from spapi_inbox.cli.output import JsonOption, print_note, print_record
+from spapi_inbox.cli.scope import SellerOption, open_inbox
 
 app = typer.Typer()
 
@@ -36,18 +34,17 @@ def doctor(
     Example:
       spapi-inbox doctor --seller A1EXAMPLE --no-probe
     """
-    deployment, local = connect(context), global_options(context).settings
-    lanes = lanes_of(deployment.services, seller)
+    local = global_options(context).settings
+    checks = open_inbox(context).doctor(seller, local=local, probe_seconds=wait if probe else None)
     hops: dict[HopStatus, list[str]] = {status: [] for status in HopStatus}
-    for check in examine(deployment, lanes, local, probe_seconds=wait if probe else None):
-        result = check.result
-        hops[result.status].append(check.hop)
+    for check in checks:
+        hops[check.status].append(check.hop)
         if as_json:
-            print_record({"hop": check.hop, **asdict(result)}, as_json=True)
+            print_record(check.as_dict(), as_json=True)
             continue
-        print(printable(f"{result.status:<9}{check.hop:<16}{result.detail}"), flush=True)
-        if result.fix:
-            print(printable(f"{'':<25}Fix: {result.fix}"))
+        print(printable(f"{check.status:<9}{check.hop:<16}{check.detail}"), flush=True)
+        if check.fix:
+            print(printable(f"{'':<25}Fix: {check.fix}"))
 
     if hops[HopStatus.UNKNOWN]:
         print_note(f"Could not be checked: {', '.join(hops[HopStatus.UNKNOWN])}.")

@@ -11,7 +11,8 @@ from typing import Annotated
 
 import typer
 
-from spapi_inbox.cli.options import connect, global_options
+from spapi_inbox.cli.connection import connect
+from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import print_note
 from spapi_inbox.local import sam
 from spapi_inbox.local.emulator import child_variables

@@ -1,6 +1,5 @@
 """The options before the command's name, and the kinds of option that commands share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -11,7 +10,6 @@ from spapi_inbox.admin.stack_name import DEFAULT_CONFIG, choose_stack, find_sett
 from spapi_inbox.runtime.clock import parse_bound
 
 if TYPE_CHECKING:
-    from spapi_inbox.admin.deployment import Deployment
     from spapi_inbox.settings import Settings
 
 MAX_COUNT = 10**9
@@ -27,14 +25,6 @@ class GlobalOptions:
 
 def global_options(context: typer.Context) -> GlobalOptions:
     return cast(GlobalOptions, context.meta[OPTIONS])
-
-
-def connect(context: typer.Context) -> "Deployment":
-    """The deployment that the options name. A test passes its own finder as the context's `obj`."""
-    from spapi_inbox.admin.deployment import find_deployment
-
-    find: Callable[[str], Deployment] = context.obj or find_deployment
-    return find(global_options(context).stack)
 
 
 def read_options(stack: str | None, config: Path | None, *, may_create: bool) -> GlobalOptions:

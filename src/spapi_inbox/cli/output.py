@@ -3,7 +3,6 @@
 Text from Amazon or a user is never markup, and never reaches a terminal as a control sequence.
 """
 
-import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -12,6 +11,7 @@ from unicodedata import combining, east_asian_width
 
 import typer
 
+from spapi_inbox.admin.display import printable
 from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.errors import Problem
 
@@ -23,13 +23,6 @@ Record = Mapping[str, Any]
 T = TypeVar("T")
 
 _ROWS_MEASURED = 200  # A later cell that is wider pushes its own row out of line.
-
-
-def printable(text: str) -> str:
-    """Control and invisible characters as JSON escapes. JSON stays the same JSON."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
 
 
 def print_note(message: str) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from spapi_inbox.admin.filters import AnyOf, several
 from spapi_inbox.admin.python_api import Inbox
-from spapi_inbox.cli.options import connect
+from spapi_inbox.cli.connection import connect
 from spapi_inbox.cli.output import print_note
 
 
@@ -34,7 +34,7 @@ NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
 
 def open_inbox(context: typer.Context) -> Inbox:
-    return Inbox(connect(context).services)
+    return Inbox.of(connect(context))
 
 
 def warn_of_stopped_sellers(inbox: Inbox, seller_id: AnyOf) -> None:

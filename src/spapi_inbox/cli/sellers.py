@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.records import Seller
-from spapi_inbox.cli.options import connect
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -48,11 +46,10 @@ def add(
     Example:
       spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA
     """
-    ids = [
-        find_marketplace(name).id for name in _names(marketplaces)
-    ]  # before anyone fetches a token
-    services = connect(context).services
-    added = Inbox(services).add_seller(seller_id, ids, read_secret("Refresh token"))
+    # Check the marketplaces and find the stack before asking for the token.
+    ids = [find_marketplace(name).id for name in _names(marketplaces)]
+    inbox = open_inbox(context)
+    added = inbox.add_seller(seller_id, ids, read_secret("Refresh token"))
     _print(added, as_json)
     only = f"--seller {seller_id}"
     if any(seller.status == "paused" for seller in added):
@@ -62,7 +59,7 @@ def add(
             f"Its listings are being read. Follow that with `spapi-inbox sweep status {only}`."
         )
     print_note(f"Next: `spapi-inbox subscriptions reconcile {only}`, so that Amazon notifies us.")
-    if next(services.store.holds.all(seller_id), None):
+    if any(inbox.holds.search(seller_id=seller_id, limit=1)):
         print_note(f"Then `spapi-inbox holds release {only}`: some of its notifications are held.")
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from spapi_inbox.admin.setup.steps import Setup
-from spapi_inbox.cli.options import connect, global_options
+from spapi_inbox.cli.connection import connect
+from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import print_note, read_secret
 from spapi_inbox.store.secrets import Credentials
 

@@ -1,11 +1,12 @@
 """`subscriptions`: Amazon's subscriptions against the deployed settings."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.sellers.registry import lanes_of
-from spapi_inbox.cli.options import connect, global_options
+from spapi_inbox.admin.subscriptions.operations import SubscriptionStatus, Unsubscribed
+from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -16,12 +17,9 @@ from spapi_inbox.cli.output import (
     print_record,
     print_records,
 )
-from spapi_inbox.cli.scope import NO_SELLERS, SellerOption
+from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox
+from spapi_inbox.domain.drift import SubscriptionState
 from spapi_inbox.runtime.errors import Problem
-from spapi_inbox.subscriptions import removal
-from spapi_inbox.subscriptions.apply import action, apply
-from spapi_inbox.subscriptions.plan import State
-from spapi_inbox.subscriptions.survey import Survey, survey, undeployed
 
 _WHERE = ("seller_id", "region", "type")
 _CONFLICTS = (
@@ -41,15 +39,15 @@ def status(
 
     Changes nothing. Exits with 1 if they differ.
     """
-    deployment = connect(context)
-    services = deployment.services
-    if difference := undeployed(global_options(context).settings, services):
+    inbox = open_inbox(context)
+    if difference := inbox.subscriptions.undeployed(global_options(context).settings):
         print_note(difference)
-    surveys = survey(services, deployment.outputs["QueueArn"], lanes_of(services, seller))
-    rows = _rows(surveys)
-    columns = (*_WHERE, "state", "payload_version", "destination", "filter", "detail")
-    print_records(rows, as_json=as_json, columns=columns, if_empty="" if surveys else NO_SELLERS)
-    if any(row["state"].drifted for row in rows):
+    found = inbox.subscriptions.status(seller)
+    columns = ("state", "payload_version", "destination", "filter", "detail")
+    _print(found, as_json, columns)
+    if not (found or as_json or inbox.sellers(seller)):
+        print_note(NO_SELLERS)
+    if any(each.state.drifted for each in found):
         print_note("Next: run `spapi-inbox subscriptions reconcile`.")
         raise typer.Exit(1)
 
@@ -78,40 +76,33 @@ def reconcile(
     Example:
       spapi-inbox subscriptions reconcile --dry-run
     """
-    deployment = connect(context)
-    services = deployment.services
-    if difference := undeployed(global_options(context).settings, services):
+    subscriptions = open_inbox(context).subscriptions
+    if difference := subscriptions.undeployed(global_options(context).settings):
         raise Problem(difference)
-    if not (lanes := lanes_of(services, seller)):
+    plan = subscriptions.plan(seller, take_over=take_over)
+    if not plan.lanes:
         print_note(NO_SELLERS)
         return
-    surveys = survey(services, deployment.outputs["QueueArn"], lanes)
-    plan = _rows(surveys, take_over)
     if dry_run or not as_json:
-        shown = [row for row in plan if as_json or row["state"] is not State.OK]
-        columns = (*_WHERE, "state", "action", "detail")
-        print_records(shown, as_json=as_json, columns=columns, if_empty="")
-    changes = sum(row["action"] is not None for row in plan)
-    confirm_bulk("change", changes, "subscription", dry_run=dry_run, yes=yes)
+        shown = (s for s in plan.subscriptions if as_json or s.state is not SubscriptionState.OK)
+        _print(shown, as_json, ("state", "action", "detail"))
+    confirm_bulk("change", plan.changes, "subscription", dry_run=dry_run, yes=yes)
 
-    if dry_run:
-        left = [row for row in plan if row["state"].drifted and row["action"] is None]
-    else:
-        after = _rows(apply(services, surveys, take_over=take_over))
-        results = [new | {"action": old["action"]} for old, new in zip(plan, after, strict=True)]
+    left = plan.unresolved
+    if not dry_run:
+        result = subscriptions.reconcile(plan)
+        left = result.unresolved
         if as_json:
-            print_records(results, as_json=True, columns=())
-        left = [row for row in results if row["state"].drifted]
-        if changes:
-            made = changes - sum(row["action"] is not None for row in left)
-            print_note(f"Made {made:,} of {changes:,} changes.")
-    for row in left:
-        print_error(f"{row['seller_id']}/{row['region']} {row['type']}: {row['detail']}")
-    if any(row["state"] is State.CONFLICT for row in left):
+            _print(result.subscriptions, as_json)
+        if plan.changes:
+            print_note(f"Made {result.changes_made:,} of {plan.changes:,} changes.")
+    for each in left:
+        print_error(f"{each.seller_id}/{each.region} {each.type}: {each.detail}")
+    if any(each.state is SubscriptionState.CONFLICT for each in left):
         print_note(_CONFLICTS)
     if left:
         raise typer.Exit(1)
-    if changes and not dry_run:
+    if plan.changes and not dry_run:
         print_note("Next: run `spapi-inbox doctor` to check every hop.")
 
 
@@ -132,56 +123,30 @@ def unsubscribe(
     Example:
       spapi-inbox subscriptions unsubscribe ANY_OFFER_CHANGED --yes
     """
-    type = removal.find_type(type)
-    services = connect(context).services
-    chosen = removal.subscribed_to(services, lanes_of(services, seller), type)
-    count = sum(map(len, chosen.values()))
-    if not confirm_bulk("delete", count, f"{type} subscription", dry_run=dry_run, yes=yes):
-        if as_json:
-            print_record({"matched": count, "deleted": 0, "failures": []}, as_json=True)
-        return
-    failures = [
-        f"{lane.id} {failure}"
-        for lane, failures in removal.unsubscribe(services, chosen).items()
-        for failure in failures
-    ]
-    deleted = count - len(failures)
+    subscriptions = open_inbox(context).subscriptions
+    plan = subscriptions.plan_unsubscribe(type, seller)
+    noun = f"{plan.type} subscription"
+    go = confirm_bulk("delete", plan.matched, noun, dry_run=dry_run, yes=yes)
+    result = subscriptions.unsubscribe(plan) if go else Unsubscribed(plan.matched)
     if as_json:
-        print_record({"matched": count, "deleted": deleted, "failures": failures}, as_json=True)
-    print_note(f"Deleted {deleted:,} of {count:,}.")
-    if any(wanted.type == type for wanted in services.settings.desired_subscriptions()):
+        print_record(result.as_dict(), as_json=True)
+    if not go:
+        return
+    print_note(f"Deleted {result.deleted:,} of {result.matched:,}.")
+    if plan.still_wanted:
         print_note(
             "The settings still ask for it, so this counts as drift and `subscriptions reconcile` "
-            f"subscribes again. To make it permanent for every seller, put `{type} = false` under "
-            "[subscriptions] and run `cdk deploy`."
+            f"subscribes again. To make it permanent for every seller, put `{plan.type} = false` "
+            "under [subscriptions] and run `cdk deploy`."
         )
-    for failure in failures:
+    for failure in result.failures:
         print_error(failure)
-    if failures:
+    if result.failures:
         raise typer.Exit(1)
 
 
-def _rows(surveys: "list[Survey]", take_over: bool = False) -> list[dict[str, Any]]:
-    """A row for each lane and type. Its version, destination and filter are the live ones."""
-    rows = []
-    for survey in surveys:
-        for each in survey.comparisons:
-            live = each.keep or each.conflict or next(iter(each.delete), None)
-            known, wanted = survey.destinations, each.wanted
-            rows.append(
-                {
-                    "seller_id": survey.lane.seller_id,
-                    "region": survey.lane.region,
-                    "type": each.type,
-                    "state": each.state,
-                    "action": action(each, take_over=take_over),
-                    "subscription_id": live and live.id,
-                    "payload_version": live and live.payload_version,
-                    "destination": live and known and known.describe(live.destination_id),
-                    "filter": live and live.processing_directive,
-                    "wanted_payload_version": wanted and wanted.payload_version,
-                    "wanted_filter": wanted and wanted.processing_directive,
-                    "detail": each.detail or None,
-                }
-            )
-    return rows
+def _print(
+    subscriptions: Iterable[SubscriptionStatus], as_json: bool, columns: Sequence[str] = ()
+) -> None:
+    rows = (each.as_dict() for each in subscriptions)
+    print_records(rows, as_json=as_json, columns=(*_WHERE, *columns), if_empty="")

@@ -11,7 +11,7 @@ from spapi_inbox.events import SOURCE, ListingChanged
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.local.stack import local_deployment
 from spapi_inbox.notifications.files import SavedMessage
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import Problem, Unavailable
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -24,7 +24,7 @@ def wait_for(what: str, poll: Callable[[], T | None], seconds: float = 90, every
     deadline = time.monotonic() + seconds
     while not (found := poll()):
         if time.monotonic() > deadline:
-            raise Problem(f"Gave up waiting for {what} after {seconds:.0f} seconds.")
+            raise Unavailable(f"Gave up waiting for {what} after {seconds:.0f} seconds.")
         time.sleep(every)
     return found
 
@@ -39,7 +39,7 @@ class Observer:
         self.variables = dict(variables)
         deployment = local_deployment(variables)
         self.services = deployment.services
-        self.inbox = Inbox(self.services)
+        self.inbox = Inbox.of(deployment)
         self.outputs = deployment.outputs
         self._sqs = self.services.aws("sqs")
 

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 from botocore.exceptions import ClientError
 
+from spapi_inbox.admin.api_record import ApiRecord
 from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.admin.doctor import aws_hops, policies
 from spapi_inbox.admin.doctor.amazon_hops import AmazonHops
 from spapi_inbox.admin.doctor.probe import Probe
-from spapi_inbox.admin.doctor.result import HopResult, unknown
+from spapi_inbox.admin.doctor.result import HopResult, HopStatus, unknown
 from spapi_inbox.domain.lane import Lane
+from spapi_inbox.runtime.aws import error_code
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.settings import Settings
 
 
 @dataclass(frozen=True)
-class Check:
+class HopCheck(ApiRecord):
     hop: str
-    result: HopResult
+    status: HopStatus
+    detail: str
+    fix: str | None
 
 
 def examine(
@@ -27,7 +31,7 @@ def examine(
     local: Settings | None,
     *,
     probe_seconds: float | None,
-) -> Iterator[Check]:
+) -> Iterator[HopCheck]:
     """Every hop, in the order that a notification takes them. Only the probe writes anything."""
     amazon = AmazonHops(deployment, lanes)
     hops: dict[str, Callable[[], HopResult]] = {
@@ -49,15 +53,16 @@ def examine(
         probe = Probe(deployment.services, lanes, probe_seconds)
         hops |= {"ingest": probe.through_ingest, "reconciler": probe.through_reconciler}
     for hop, check in hops.items():
-        yield Check(hop, _attempt(check))
+        result = _attempt(check)
+        yield HopCheck(hop, result.status, result.detail, result.fix)
 
 
 def _attempt(check: Callable[[], HopResult]) -> HopResult:
-    """A check knows the errors that mean "broken". Any other says nothing about its hop."""
+    """A check catches the errors that mean "broken". Any other error makes the hop unknown."""
     try:
         return check()
     except ClientError as error:
-        code = error.response.get("Error", {}).get("Code")
+        code = error_code(error)
         return unknown(
             f"AWS answered {error.operation_name} with {code}.",
             "Run this again with a role that may make that call.",

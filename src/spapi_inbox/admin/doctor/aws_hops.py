@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import ParamSpec, TypeVar
 
 from botocore.exceptions import ClientError
 
 from spapi_inbox.admin.deployment import Deployment
 from spapi_inbox.admin.doctor.result import HopResult, broken, ok, unused
+from spapi_inbox.runtime.aws import error_code
 from spapi_inbox.subscriptions.plan import NO_PARTNER_SOURCE
 
 # A plain deploy compares templates, and so does not notice what was changed by hand.
@@ -16,12 +17,16 @@ _NOT_FOUND = ("ResourceNotFoundException", "NotFoundException", "QueueDoesNotExi
 _NO_SOURCE = unused("The stack has no partner event source.")
 
 
-def find(call: Callable[..., dict[str, Any]], **request: object) -> dict[str, Any] | None:
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def find(call: Callable[P, T], *args: P.args, **request: P.kwargs) -> T | None:
     """AWS's answer, or None if it says that there is no such thing."""
     try:
-        return call(**request)
+        return call(*args, **request)
     except ClientError as error:
-        code = error.response.get("Error", {}).get("Code", "")
+        code = error_code(error)
         if code in _NOT_FOUND or code.endswith("NonExistentQueue"):
             return None
         raise

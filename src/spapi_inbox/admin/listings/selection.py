@@ -5,6 +5,7 @@ Everything streams, and a document is fetched only for a work row that matches.
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice
@@ -12,16 +13,16 @@ from typing import TypedDict
 
 from spapi_inbox.admin.filters import AnyOf, matches, several
 from spapi_inbox.admin.records import Listing
-from spapi_inbox.admin.sellers.registry import lanes_of
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.domain.record import Record, State
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.listings.listing import is_sku
 from spapi_inbox.kinds.listings.work import LISTING, Group, ListingWork
 from spapi_inbox.runtime.batching import chunks
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound
+from spapi_inbox.store.stores import Store
 from spapi_inbox.store.work_rows import FAILED, SHARDS
-from spapi_inbox.wiring.services import Services
 
 SEVERITIES = ("ERROR", "WARNING", "INFO")
 BATCH = 100  # rows in one BatchGetItem
@@ -56,10 +57,17 @@ class Page:
 class Selection:
     """The listings that match some filters, by seller, marketplace and SKU."""
 
-    def __init__(self, services: Services, filters: Filters) -> None:
+    def __init__(
+        self,
+        store: Store,
+        pool: Executor,
+        find_lanes: Callable[[AnyOf], list[Lane]],
+        filters: Filters,
+    ) -> None:
         if unknown := filters.keys() - Filters.__optional_keys__:
             raise TypeError(f"Unknown filter: {', '.join(sorted(unknown))}")
-        self._services = services
+        self._store = store
+        self._pool = pool
         self._filters = filters
         self._states = _normalised(filters.get("state"), partial(_choice, "state", State))
         self._severities = _normalised(
@@ -71,12 +79,12 @@ class Selection:
         )
         self.lanes = {
             lane.id: lane
-            for lane in lanes_of(services, filters.get("seller_id"))
+            for lane in find_lanes(filters.get("seller_id"))
             if matches(self._marketplace_ids, *lane.marketplace_ids)
         }
         if unregistered := set(self._marketplace_ids or ()) - {id for _, id in self._scopes()}:
             sellers = ", ".join(several(filters.get("seller_id"))) or "any seller"
-            raise Problem(
+            raise NotFound(
                 f"Marketplace {MARKETPLACES[min(unregistered)].country} is not registered for "
                 f"{sellers}. See `spapi-inbox sellers list`."
             )
@@ -85,7 +93,7 @@ class Selection:
         """Every key that these SKUs could have among these sellers and marketplaces."""
         names = sorted(several(skus))
         if not all(map(is_sku, names)):
-            raise Problem("That is not a SKU: it is empty, too long or not valid text.")
+            raise BadInput("That is not a SKU: it is empty, too long or not valid text.")
         return [WorkKey(lane, LISTING, id, sku) for lane, id in self._scopes() for sku in names]
 
     def works(self) -> Iterator[ListingWork]:
@@ -108,7 +116,7 @@ class Selection:
 
     def _sources(self, rows: int) -> tuple[list[Iterator[ListingWork]], int]:
         """Streams of candidates, read about `rows` at a time, and the queries to start each."""
-        work = self._services.store.work
+        work = self._store.work
         if (sku := self._filters.get("sku")) is not None:
             return [self._tickets(self.keys_of(sku), BATCH)], 1
         if self._filters.get("failed"):
@@ -144,9 +152,7 @@ class Selection:
     def _grouped(self, lane: str, groups: list[Group], rows: int) -> Iterator[ListingWork]:
         ids: Iterable[str | None] = sorted(self._marketplace_ids or ()) or [None]
         lists = [
-            self._services.store.records.group(LISTING, lane, g, id, rows)
-            for g in groups
-            for id in ids
+            self._store.records.group(LISTING, lane, g, id, rows) for g in groups for id in ids
         ]
         # A listing that moves from one list to another can be seen in both.
         keys = (key for key, _ in groupby(heapq.merge(*lists)))
@@ -154,7 +160,7 @@ class Selection:
 
     def _tickets(self, keys: Iterable[WorkKey], batch: int) -> Iterator[ListingWork]:
         for chunk in chunks(keys, batch):
-            works = self._services.store.work.tickets_of(LISTING, chunk)
+            works = self._store.work.tickets_of(LISTING, chunk)
             yield from (works[key] for key in chunk if key in works)
 
     def _matches(self, work: ListingWork) -> bool:
@@ -194,13 +200,16 @@ class Selection:
         self, works: Iterable[ListingWork]
     ) -> Iterator[tuple[ListingWork, Record | None]]:
         """Fetch one batch first, since most callers need no more, then several in parallel."""
-        store, batches, count = self._services.store.records, chunks(works, BATCH), 1
+        store, batches, count = self._store.records, chunks(works, BATCH), 1
         while some := list(islice(batches, count)):
             keys = [[work.key for work in batch] for batch in some]
-            for batch, rows in zip(some, self._services.pool.map(store.rows, keys), strict=True):
+            for batch, rows in zip(some, self._pool.map(store.rows, keys), strict=True):
                 for work in batch:
                     yield work, store.decode(rows[work.key]) if work.key in rows else None
             count = BATCHES_AT_ONCE
+
+
+Select = Callable[[Filters], Selection]
 
 
 def _normalised(wanted: AnyOf, normalise: Callable[[str], str]) -> set[str] | None:
@@ -210,5 +219,5 @@ def _normalised(wanted: AnyOf, normalise: Callable[[str], str]) -> set[str] | No
 def _choice(name: str, choices: Iterable[str], value: str) -> str:
     known = {choice.lower(): choice for choice in choices}
     if value.lower() not in known:
-        raise Problem(f"Unknown {name} {value!r}. Use one of {', '.join(known.values())}.")
+        raise BadInput(f"Unknown {name} {value!r}. Use one of {', '.join(known.values())}.")
     return known[value.lower()]

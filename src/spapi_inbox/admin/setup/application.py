@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from botocore.exceptions import ClientError
 
 from spapi_inbox.admin.setup.credentials import check_credentials
+from spapi_inbox.admin.subscriptions.destinations import partner_destination
 from spapi_inbox.amazon.client import Client
 from spapi_inbox.amazon.notifications import NotificationsApi
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.amazon.transport import Transport
 from spapi_inbox.domain.marketplaces import REGIONS
-from spapi_inbox.runtime.aws import AwsClients
+from spapi_inbox.runtime.aws import AwsClients, error_code
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.environment import PREFIX, Environment
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput, Problem
 from spapi_inbox.runtime.loopback import is_loopback
 from spapi_inbox.runtime.telemetry import Meter
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
-from spapi_inbox.subscriptions.destinations import partner_destination
 
 _HTTPS = re.compile(r"https://[^@\\\s/][^@\\\s]*")  # with a host and no user
 
@@ -57,8 +57,8 @@ def sign_in(
 ) -> NotificationsApi:
     """The application's own API in an SP-API region, once Amazon has accepted its credentials."""
     if region not in REGIONS:
-        raise Problem(f"There is no SP-API region {region!r}. Use one of {', '.join(REGIONS)}.")
-    login = check_credentials(credentials, urls.token_url, transport, clock)
+        raise BadInput(f"There is no SP-API region {region!r}. Use one of {', '.join(REGIONS)}.")
+    login = check_credentials(urls.token_url, transport, clock, credentials)
     endpoint = urls.amazon_endpoint.replace("{region}", region)
     return NotificationsApi(Client(transport, endpoint, login, Pacer(clock), clock, Meter()), clock)
 
@@ -76,7 +76,7 @@ def find_partner_source(
     try:
         events.describe_event_bus(Name=name)
     except ClientError as error:
-        if error.response["Error"]["Code"] != "ResourceNotFoundException":
+        if error_code(error) != "ResourceNotFoundException":
             raise
         return PartnerSource(name, has_bus=False)
     return PartnerSource(name, has_bus=True)
