@@ -21,7 +21,8 @@ VERBATIM = {"verbatim": True}
 class ApiRecord:
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON values, with times in ISO 8601."""
-        adapter, verbatim = _serialiser(type(self))
+        record: type = type(self)
+        adapter, verbatim = _serialiser(record)
         values: dict[str, Any] = adapter.dump_python(self, exclude=verbatim)
         return values | {name: getattr(self, name) for name in verbatim}
 
@@ -35,5 +36,5 @@ def optional_time(moment: float | None) -> datetime | None:
 
 
 @cache
-def _serialiser(record: type[ApiRecord]) -> tuple[TypeAdapter[Any], set[str]]:
+def _serialiser(record: type) -> tuple[TypeAdapter[Any], set[str]]:
     return TypeAdapter(record), {each.name for each in fields(record) if each.metadata == VERBATIM}
