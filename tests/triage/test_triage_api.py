@@ -59,9 +59,9 @@ def test_an_empty_list_of_ids_matches_nothing(world, inbox):
 def test_only_a_feed_can_be_dismissed(world, inbox):
     world.add_seller(sweeps=False)
     world.amazon.create(SELLER, "US", "SKU-1")
-    world.amazon.inject(500, operation="getListingsItem", times=100)
+    world.amazon.inject(500, sku="SKU-1")
     world.deliver(sent("n1"))
-    world.run(60)
+    world.run(120)
     (result,) = inbox.failed_work.dismiss(inbox.failed_work.reads())
     assert (result.outcome, world.work("SKU-1").dirty) == ("skipped", True)
 
