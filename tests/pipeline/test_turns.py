@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spapi_inbox.admin.sellers.registry import start_sweeps
+from spapi_inbox.domain.lane import Status
 from spapi_inbox.domain.work import HOT_AFTER, HOT_READ_EVERY, Cause, Mark
 from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.store.table import Key, Write
@@ -106,3 +107,15 @@ def test_a_long_line_that_format_1_left_is_served_without_the_schedule(world):
     world.run(15)
     assert all(world.copy(seller) for seller in sellers)
     assert not list(world.services.store.table.query("turns"))
+
+
+def test_a_mark_wakes_a_lane_only_if_it_may_run(world):
+    (lane,) = world.add_seller(sweeps=False)
+    marks = [Mark(world.key("SKU"), Cause.OPERATOR)]
+    for stopped in ({"status": Status.PAUSED}, {"resume_at": world.clock.now() + 60}):
+        world.services.turns.mark_and_wake(replace(lane, **stopped), marks)
+    assert world.work("SKU").generation == 2
+    assert not list(world.services.store.table.query("turns"))
+    world.services.turns.mark_and_wake(lane, marks)
+    world.run(5)
+    assert not world.work("SKU").dirty

@@ -9,7 +9,7 @@ from spapi_inbox.events import SOURCE
 from spapi_inbox.runtime.batching import sized_chunks
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.telemetry import log
-from spapi_inbox.store.stream import Change
+from spapi_inbox.store.change import Change
 
 if TYPE_CHECKING:
     from types_boto3_events import EventBridgeClient

@@ -9,9 +9,10 @@ from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.clock import MINUTE, Clock, iso
 from spapi_inbox.runtime.telemetry import log
+from spapi_inbox.store.change import CANARY, NOTIFICATION, Change, RawRecord
 from spapi_inbox.store.history import History
 from spapi_inbox.store.inbox import Entry
-from spapi_inbox.store.stream import CANARY, NOTIFICATION, Change, RawRecord, Stream
+from spapi_inbox.store.stream import Stream, written_at
 
 MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
 LAG_LIMIT = 10 * MINUTE
@@ -59,7 +60,7 @@ class Publisher:
         Call this before `publish`, so that a batch that keeps failing or timing out is reported.
         """
         now = self._clock.now()
-        oldest = min((Change(record).written_at or now for record in records), default=now)
+        oldest = min((written_at(Change(record)) or now for record in records), default=now)
         if now - oldest > LAG_LIMIT:
             self._stream.note_lag(now)
 

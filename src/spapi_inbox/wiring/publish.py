@@ -2,7 +2,8 @@
 
 from spapi_inbox.publish.bus import Bus
 from spapi_inbox.publish.publisher import Publisher
-from spapi_inbox.store.stream import RawRecord, Stream
+from spapi_inbox.store.change import RawRecord
+from spapi_inbox.store.stream import Stream
 from spapi_inbox.wiring.services import Services
 
 
