@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from spapi_inbox import Inbox, health
+from spapi_inbox import Inbox
+from spapi_inbox.domain.drift import Drift, SubscriptionState
 from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.kinds.listings.work import MISSING
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.runtime.clock import HOUR
-from spapi_inbox.store.status import Surveys
 from spapi_inbox.store.work_rows import FAILED, RETRYING
+from spapi_inbox.wiring import health
+from spapi_inbox.wiring.publish import publish
 from tests.format.sample import ODD_SKU, SKUS, restore
 from tests.world import SELLER
 
@@ -73,10 +74,7 @@ def test_work_and_its_results_are_read(world):
 def test_each_message_is_in_the_inbox_or_held_and_a_redelivery_adds_nothing(saved):
     world, messages = saved
     services, rows = world.services, world.aws.dynamodb.rows
-    entries = [
-        services.store.inbox.entry(row)
-        for row in services.store.table.follow(services.store.inbox.index())
-    ]
+    entries = services.store.inbox.entries(each.key for each in services.store.inbox.summaries())
     held = list(services.store.holds.all())
     assert [each.hold.cause for each in held] == ["unregistered-seller", "removed-seller"]
     assert len(entries) + len(held) == len(messages)
@@ -93,10 +91,12 @@ def test_subscriptions_and_health_are_read(world):
     types = [each.type for each in services.store.subscriptions.of_lane(LANE)]
     assert types == ["ACCOUNT_STATUS_CHANGED", "ITEM_PRODUCT_TYPE_CHANGE"]
     assert services.store.subscriptions.destinations("na") == {"queue": "destination-1"}
-    assert services.store.subscriptions.drift() == {LANE: ["ORDER_CHANGE (missing)"]}
+    assert services.store.subscriptions.drift() == {
+        LANE: [Drift("ORDER_CHANGE", SubscriptionState.MISSING)]
+    }
     assert services.store.notices.latest()[LANE].value == "AT_RISK"
     assert [day.accepted() for day in services.store.counts.since(0)] == [2, 10]
-    assert Surveys(services.store.table).latest().received == 10
+    assert services.store.surveys.latest().received == 10
     assert services.store.last_read.get() == pytest.approx(world.clock.now(), abs=0.001)
     rules = {reason.rule for reason in health.check(services).reasons}
     assert {"failed-work", "unpublished", "holds"} <= rules

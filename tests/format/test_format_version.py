@@ -11,10 +11,10 @@ import pytest
 
 from spapi_inbox import store
 from spapi_inbox.kinds.listings.work import MISSING
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 from spapi_inbox.wiring import schedule
+from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
 from tests.format.sample import live_through_events, restore
 from tests.world import SELLER, World
@@ -22,6 +22,9 @@ from tests.world import SELLER, World
 ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
 NEWER = schema.FORMAT + 1
 REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
+# What the code has added since the sample was saved, with no need of a migration.
+NEWER_PARTITIONS = {"cleanup"}
+NEWER_ROWS = {("work", MISSING)}
 
 
 def first_part(key):
@@ -33,8 +36,8 @@ def kinds(rows):
     return {(first_part(pk), first_part(sk) * pk.startswith(("work", "result"))) for pk, sk in rows}
 
 
-def partitions_in_the_code():
-    """How the first argument of each `Key(...)` in the store begins."""
+def partitions_in_the_code(world):
+    """Those that a lane owns, and how the first argument of each `Key(...)` in the store begins."""
 
     def start(node, module):
         match node:
@@ -43,15 +46,17 @@ def partitions_in_the_code():
             case ast.JoinedStr([first, *_]) | ast.FormattedValue(first):
                 return start(first, module)
             case ast.Name(name):
-                return getattr(module, name, None) or module.partitions("lane")[0]
-        raise AssertionError(f"{module.__name__} builds a key from {ast.unparse(node)}")
+                return getattr(module, name, None)
+        return None  # computed, so it is one of a lane's
 
+    for partitions in world.services.store.partitions("lane").values():
+        yield from map(first_part, partitions)
     for found in pkgutil.iter_modules(store.__path__, f"{store.__name__}."):
         module = import_module(found.name)
         for node in ast.walk(ast.parse(inspect.getsource(module))):
             match node:
-                case ast.Call(ast.Name("Key"), [partition, *_]):
-                    yield first_part(start(partition, module))
+                case ast.Call(ast.Name("Key"), [partition, *_]) if text := start(partition, module):
+                    yield first_part(text)
 
 
 @pytest.fixture
@@ -63,13 +68,13 @@ def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
     sampled = kinds(world.aws.dynamodb.rows)
     section = ARCHITECTURE.read_text().partition(f"## Table format {schema.FORMAT}")[2]
     documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
-    assert {name for name, _ in sampled} == set(partitions_in_the_code()) == set(documented)
-    newer = {("work", MISSING)}  # kinds of work that came after the sample was saved
-    assert {kind for name, kind in sampled | newer if name == "work"} == set(
+    in_code = set(partitions_in_the_code(world))
+    assert {name for name, _ in sampled} | NEWER_PARTITIONS == in_code == set(documented)
+    assert {kind for name, kind in sampled | NEWER_ROWS if name == "work"} == set(
         world.services.store.types.by_name
     )
     live_through_events(today := World())
-    assert sampled | newer == kinds(today.aws.dynamodb.rows)
+    assert sampled | NEWER_ROWS == kinds(today.aws.dynamodb.rows)
 
 
 @pytest.mark.parametrize("attribute", ["body", "body_object"])
