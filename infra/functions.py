@@ -21,7 +21,7 @@ from .storage import Storage
 
 
 class Functions(Construct):
-    """None reserves concurrency: a new account has too little for that to deploy."""
+    """No function reserves concurrency: a new account's limit is too low to allow it."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Functions(Construct):
         return function
 
     def _schedule(self, intake: Intake) -> lambda_.Function:
-        # A whole processor: 1,000 lanes take 8,000 queries.
+        # 1,769 MB buys a whole vCPU, which it needs: 1,000 lanes take 8,000 queries.
         function = self._function("schedule", seconds=50, megabytes=1769)
         self._allow_work(function)
         queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]

@@ -1,4 +1,4 @@
-"""The way in: one queue, fed by Amazon directly and by a rule on Amazon's partner bus."""
+"""Where notifications arrive: one queue, fed by Amazon directly and by a rule on Amazon's partner bus."""
 
 from aws_cdk import Annotations, Aws, Duration, RemovalPolicy
 from aws_cdk import aws_events as events
@@ -42,13 +42,13 @@ class Intake(Construct):
         else:
             redrive = sqs.DeadLetterQueue(queue=self.dlq, max_receive_count=MAX_RECEIVES)
             self.queue = self._queue("Queue", name, redrive)
-            self._admit_amazon()
+            self._allow_amazon()
 
         self.partner_bus: events.CfnEventBus | None = None
         self.partner_rule: events.CfnRule | None = None
         if settings.partner_event_source:
             self.partner_rule = self._forward(settings.partner_event_source, settings)
-            self._admit_rule(self.partner_rule)
+            self._allow_rule(self.partner_rule)
 
     def _queue(self, id: str, name: str, redrive: sqs.DeadLetterQueue | None = None) -> sqs.Queue:
         return sqs.Queue(
@@ -89,22 +89,22 @@ class Intake(Construct):
             ],
         )
 
-    def _admit_amazon(self) -> None:
+    def _allow_amazon(self) -> None:
         amazon = iam.ArnPrincipal(AMAZON)
-        _admit(self.queue, amazon, "sqs:SendMessage", "sqs:GetQueueAttributes")
-        self._lend_key(amazon)
+        _allow_sender(self.queue, amazon, "sqs:SendMessage", "sqs:GetQueueAttributes")
+        self._allow_key_use(amazon)
 
-    def _admit_rule(self, rule: events.CfnRule) -> None:
+    def _allow_rule(self, rule: events.CfnRule) -> None:
         service = iam.ServicePrincipal("events.amazonaws.com")
         this_rule = service.with_conditions({"ArnEquals": {"aws:SourceArn": rule.attr_arn}})
         for queue in (self.queue, self.rule_dlq):
-            _admit(queue, this_rule, "sqs:SendMessage")  # Leaves an existing queue alone.
-        # Naming the rule here would be a cycle: key, queue, rule, key.
-        self._lend_key(
+            _allow_sender(queue, this_rule, "sqs:SendMessage")  # Leaves an existing queue alone.
+        # The rule's ARN can't be used here: key, queue and rule would depend on each other.
+        self._allow_key_use(
             service.with_conditions({"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}})
         )
 
-    def _lend_key(self, sender: iam.IPrincipal) -> None:
+    def _allow_key_use(self, sender: iam.IPrincipal) -> None:
         self.key.add_to_resource_policy(
             iam.PolicyStatement(
                 principals=[sender], actions=["kms:GenerateDataKey", "kms:Decrypt"], resources=["*"]
@@ -112,7 +112,7 @@ class Intake(Construct):
         )
 
 
-def _admit(queue: sqs.IQueue, sender: iam.IPrincipal, *actions: str) -> None:
+def _allow_sender(queue: sqs.IQueue, sender: iam.IPrincipal, *actions: str) -> None:
     queue.add_to_resource_policy(
         iam.PolicyStatement(principals=[sender], actions=list(actions), resources=[queue.queue_arn])
     )

@@ -1,4 +1,4 @@
-"""An alarm for each health rule, the composite verdict over them, and the topic that they tell."""
+"""An alarm for each health rule, the composite verdict over them, and the topic that they notify."""
 
 from aws_cdk import Aws, Fn
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -20,7 +20,7 @@ MINUTES_TO_RECOVER = 5  # so that a rule that comes and goes sends one message
 
 
 class Monitoring(Construct):
-    """Each alarm reports its own problem, so none hides another. The verdict says all clear.
+    """Each alarm notifies of its own problem. The composite alarm notifies of recovery.
 
     `plain_alarms_only` leaves out what the emulator can't deploy: metric math and the composite.
     """
@@ -112,7 +112,7 @@ class Monitoring(Construct):
         return self._alarm(rule, is_broken, missing=cloudwatch.TreatMissingData.IGNORE)
 
     def _forwarding_alarm(self, bus: str, rule_arn: str) -> cloudwatch.Alarm:
-        """The queues share a key, so what keeps an event from one can keep it from the DLQ too."""
+        """The queue and the DLQ share a KMS key, so a key failure blocks delivery to both."""
         rule_name = Fn.select(bus.count("/") + 2, Fn.split("/", rule_arn))  # ...:rule/<bus>/<name>
         failures = cloudwatch.Metric(
             namespace="AWS/Events",

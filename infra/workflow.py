@@ -82,7 +82,7 @@ class Workflow(Construct):
         self.log_group = log_group(
             self, "Logs", settings, name=f"/aws/vendedlogs/states/{settings.stack_name}"
         )
-        # Kept, its fixed name would stop the next deploy. The functions' logs hold the causes.
+        # Not retained: its fixed name would block the next deploy. The functions log too.
         self.log_group.apply_removal_policy(RemovalPolicy.DESTROY)
 
         states = definition(
