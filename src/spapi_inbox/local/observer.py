@@ -3,7 +3,8 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Final, TypeVar
 
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.domain.record import State
@@ -16,7 +17,7 @@ from spapi_inbox.runtime.errors import Problem, Unavailable
 T = TypeVar("T")
 Json = dict[str, Any]
 
-_DEPTHS = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+_DEPTHS: Final = ("ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible")
 
 
 def wait_for(what: str, poll: Callable[[], T | None], seconds: float = 90, every: float = 0.1) -> T:
@@ -51,14 +52,14 @@ class Observer:
 
     def depth(self, queue_url: str) -> int:
         """The messages in a queue, hidden ones too."""
-        reply = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=_DEPTHS)
+        reply = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=list(_DEPTHS))
         return sum(int(reply["Attributes"][name]) for name in _DEPTHS)
 
     def take(self, queue_url: str) -> list[str]:
         """Empty a queue, and return the bodies."""
         bodies = []
-        receive = {"QueueUrl": queue_url, "MaxNumberOfMessages": 10}
-        while messages := self._sqs.receive_message(**receive).get("Messages"):
+        receive = partial(self._sqs.receive_message, QueueUrl=queue_url, MaxNumberOfMessages=10)
+        while messages := receive().get("Messages"):
             for message in messages:
                 bodies.append(message["Body"])
                 self._sqs.delete_message(QueueUrl=queue_url, ReceiptHandle=message["ReceiptHandle"])
@@ -76,7 +77,7 @@ class Observer:
 
     def listen(self, name: str, detail: Json) -> Callable[[], list[ListingChanged]]:
         """Add a rule to the bus, as a consumer would. Returns a way to take what it has matched."""
-        events, where = self.services.aws("events"), {"EventBusName": self.outputs["BusName"]}
+        events, bus = self.services.aws("events"), self.outputs["BusName"]
         url = self._sqs.create_queue(QueueName=name)["QueueUrl"]
         queue = self._sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
         pattern = {
@@ -84,9 +85,9 @@ class Observer:
             "detail-type": [ListingChanged.detail_type],
             "detail": detail,
         }
-        events.put_rule(Name=name, EventPattern=json.dumps(pattern), **where)
-        target = {"Id": "queue", "Arn": queue["Attributes"]["QueueArn"]}
-        events.put_targets(Rule=name, Targets=[target], **where)
+        events.put_rule(Name=name, EventPattern=json.dumps(pattern), EventBusName=bus)
+        arn = queue["Attributes"]["QueueArn"]
+        events.put_targets(Rule=name, Targets=[{"Id": "queue", "Arn": arn}], EventBusName=bus)
         return lambda: [ListingChanged(**json.loads(body)["detail"]) for body in self.take(url)]
 
     def differences(self, amazon: Simulator, seller_id: str, marketplace: str) -> list[str]:

@@ -68,7 +68,7 @@ def allows(policy: Mapping[str, Any], sender: Sender, action: str, resource: str
     return True if True in effects["Allow"] and None not in effects["Deny"] else None
 
 
-def _queue(deployment: Deployment) -> dict[str, str] | None:
+def _queue(deployment: Deployment) -> Mapping[Any, str] | None:
     found = find(
         deployment.services.aws("sqs").get_queue_attributes,
         QueueUrl=deployment.services.environment.queue_url,
