@@ -137,7 +137,7 @@ def a_partial_first_answer_is_believed(patch):
     _never_doubt(patch, Doubt.EMPTY)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=30, saying="had not lasted")
+@breaks(broken.NEVER_BACKWARDS, seed=1, saying="had not lasted")
 def a_worse_answer_is_confirmed_at_once(patch):
     patch(doubt, "WORSE_ANSWER_LASTS", 0)
 
