@@ -10,7 +10,7 @@ from spapi_inbox.kinds.listings.answers import Answers
 from spapi_inbox.kinds.listings.deletion import MissingCheck
 from spapi_inbox.kinds.listings.doubt import Doubt
 from spapi_inbox.kinds.listings.sweeps import steps as sweeps
-from spapi_inbox.publish import stream
+from spapi_inbox.publish.bus import Bus
 from spapi_inbox.reconcile.turns import Turns
 from spapi_inbox.runtime.telemetry import log
 from spapi_inbox.store import inbox, work, work_rows
@@ -137,9 +137,10 @@ def a_partial_first_answer_is_believed(patch):
     _never_doubt(patch, Doubt.EMPTY)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=1, saying="had not lasted")
+@breaks(broken.NEVER_BACKWARDS, seed=30, saying="had not lasted")
 def a_worse_answer_is_confirmed_at_once(patch):
     patch(doubt, "WORSE_ANSWER_LASTS", 0)
+    patch(witnesses, "support", lambda context, copy, item: True)
 
 
 @breaks(broken.NEVER_BACKWARDS, seed=30, saying="with no witness")
@@ -272,5 +273,5 @@ def a_token_in_the_log(patch):
 
 @breaks(broken.PUBLISHED, seed=435)
 def a_refused_event_is_forgotten(patch):
-    honest = stream._put
-    patch(stream, "_put", lambda services, entries: honest(services, entries)[:0])
+    honest = Bus.put
+    patch(Bus, "put", lambda bus, entries: honest(bus, entries)[:0])

@@ -8,10 +8,10 @@ from unittest.mock import patch
 from spapi_inbox import Inbox
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.publish.stream import publish
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from spapi_inbox.store import bodies
 from spapi_inbox.wiring import health
+from spapi_inbox.wiring.publish import publish
 from tests.faults.broken import CONVERGENCE, ISOLATION, NOTHING_LOST
 from tests.faults.chaos import COMMANDS
 from tests.faults.cloud import Cloud
