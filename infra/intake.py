@@ -1,4 +1,4 @@
-"""Where notifications arrive: one queue, fed by Amazon directly and by a rule on Amazon's partner bus."""
+"""The queue for notifications, fed by Amazon directly and by a rule on its partner bus."""
 
 from aws_cdk import Annotations, Aws, Duration, RemovalPolicy
 from aws_cdk import aws_events as events

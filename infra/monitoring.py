@@ -1,4 +1,4 @@
-"""An alarm for each health rule, the composite verdict over them, and the topic that they notify."""
+"""An alarm for each health rule, a composite alarm over them, and the topic they notify."""
 
 from aws_cdk import Aws, Fn
 from aws_cdk import aws_cloudwatch as cloudwatch
