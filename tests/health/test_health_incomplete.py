@@ -143,3 +143,15 @@ def test_one_listing_that_stays_missing_warns_after_25_minutes(world):
     world.working = True
     world.notify(change(world))
     recovers(world, within=15 * MINUTE)
+
+
+def test_an_import_mark_that_is_notified_again_hides_no_other_backlog(world):
+    world.working = False
+    work = world.services.store.work
+    work.mark(world.lane(), [Mark(world.key("IMPORTED"), Cause.IMPORT)])
+    world.run(1)
+    work.mark(world.lane(), [Mark(world.key("NOTIFIED"), Cause.NOTIFICATION)])
+    world.run(11 * MINUTE)
+    work.mark(world.lane(), [Mark(world.key("IMPORTED"), Cause.NOTIFICATION)])
+    world.run(2 * MINUTE)
+    assert "backlog" in world.broken()

@@ -9,7 +9,6 @@ assert world.copy("A1SELLER", "US") == world.truth("A1SELLER", "US")
 
 import json
 import random
-from functools import partial
 from itertools import count
 
 from spapi_inbox.admin.sellers import registry
@@ -21,6 +20,7 @@ from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
+from spapi_inbox.reconcile.wakeups import due_work
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.store.secrets import Credentials
@@ -28,7 +28,7 @@ from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.wiring.ingest import new_batch, new_ingest
 from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
-from spapi_inbox.wiring.schedule import due_work, wake_due_lanes
+from spapi_inbox.wiring.schedule import wake_due_lanes
 from spapi_inbox.wiring.services import Services
 from tests.world.aws import Aws
 from tests.world.clock import SimulatedClock, SimulatedExecutor
@@ -40,7 +40,8 @@ ROLES = ("operator", "ingest", "reconcile", "schedule", "publish")
 
 def backstop(services):
     """The half of the schedule that the pipeline needs. The other half reports health."""
-    wake_due_lanes(services, services.store.lanes.registered(), partial(due_work, services, 1))
+    due = due_work(services.store.work, services.clock, 1)
+    wake_due_lanes(services, services.store.lanes.registered(), due)
 
 
 class World:

@@ -8,11 +8,3 @@ from spapi_inbox.health.report import Gauges, Health, Point
 from spapi_inbox.health.rules import RULES, Reason, Rule, Verdict
 
 __all__ = ["RULES", "Gauges", "Health", "Point", "Reason", "Rule", "Verdict"]
-
-
-def __getattr__(name):  # type: ignore[no-untyped-def]
-    if name not in ("check", "series"):
-        raise AttributeError(name)
-    from spapi_inbox.wiring import health
-
-    return getattr(health, name)

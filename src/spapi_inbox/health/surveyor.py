@@ -123,14 +123,11 @@ class Surveyor:
         )
 
     def _slow(self, marked: list[Due]) -> str | None:
-        urgent = [entry for entry in marked if entry.priority.urgent]
-        oldest = min(urgent, key=lambda entry: entry.at, default=None)
-        if oldest is None or self._now - oldest.at <= BACKLOG_LIMIT:
-            return None
-        # A key's due time is that of its first mark, which may be the import's.
-        work = self._sources.store.work.tickets([oldest.key]).get(oldest.key)
-        notified_at = work.notified_at if work and work.importing else None
-        waited = self._now - (notified_at or oldest.at)
+        urgent = sorted((entry for entry in marked if entry.priority.urgent), key=lambda e: e.at)
+        overdue = [entry for entry in urgent[:SAMPLE] if self._now - entry.at > BACKLOG_LIMIT]
+        works = self._sources.store.work.tickets(entry.key for entry in overdue)
+        times = (_notified_at(entry, works.get(entry.key)) for entry in overdue)
+        waited = self._now - min(times, default=self._now)
         return f"Notified work has waited {duration(waited)}." if waited > BACKLOG_LIMIT else None
 
     def _late(self, lane: Lane, key: WorkKey) -> str | None:
@@ -179,6 +176,11 @@ class Surveyor:
             f"Listings that are missing: {len(keys):,}, one for {duration(waited)}. Nothing proves "
             "that they were deleted, so they stay until they return or you confirm."
         )
+
+
+def _notified_at(entry: Due, work: Work | None) -> float:
+    """A key's due time is that of its first mark, which may be the import's."""
+    return work.notified_at if work and work.importing and work.notified_at else entry.at
 
 
 def _open_sweeps(lane: Lane, types: list[AnyWorkType]) -> list[WorkKey]:

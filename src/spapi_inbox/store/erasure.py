@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.removal import RemovalScope
 from spapi_inbox.store import schema
+from spapi_inbox.store.change import Change
 from spapi_inbox.store.stores import Store
-from spapi_inbox.store.stream import Change
 from spapi_inbox.store.table import Key, Row, Write
 
 # Tasks' rows. Their sort key starts with a type and then the marketplace. The sort keys of records

@@ -156,6 +156,3 @@ def _canonical(value: Any) -> Any:
         given = {key: each for key, each in fields.items() if each}
         return given if given.keys() - {"eventFilterType"} else None
     return sorted(value, key=str) if isinstance(value, list) else value
-
-
-State = SubscriptionState

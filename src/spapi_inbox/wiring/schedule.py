@@ -22,7 +22,3 @@ def tick(services: Services) -> None:
 def wake_due_lanes(services: Services, lanes: list[Lane], due: wakeups.DueWork) -> None:
     queues, now = services.store.work.queues, services.clock.now()
     wakeups.wake_due_lanes(lanes, due, queues, services.turns, now, services.pool)
-
-
-def due_work(services, most, lane, queue):  # type: ignore[no-untyped-def]
-    return wakeups.due_work(services.store.work, services.clock, most)(lane, queue)

@@ -1,1 +1,0 @@
-from spapi_inbox.admin.subscriptions.apply import *  # noqa: F403

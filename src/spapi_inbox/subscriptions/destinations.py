@@ -1,1 +1,0 @@
-from spapi_inbox.admin.subscriptions.destinations import *  # noqa: F403

@@ -1,1 +1,0 @@
-from spapi_inbox.admin.subscriptions.removal import *  # noqa: F403
