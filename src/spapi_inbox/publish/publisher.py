@@ -65,7 +65,7 @@ class Publisher:
             self._stream.note_lag(now)
 
     def _event(self, change: Change) -> tuple[Event | None, Record | None]:
-        """The change's event, if it is news, and the record whose history it belongs to."""
+        """The change's event, if it has one, and the record whose history it belongs to."""
         name = change.announces
         if name in self._kinds:
             before, after = self._stream.records(change)

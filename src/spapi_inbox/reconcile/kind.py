@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Completion:
-    """What a read of one record, or one step of a task, comes to."""
+    """The result of reading one record, or of one step of a task."""
 
     ticket: Work
     outcome: Work
@@ -41,7 +41,7 @@ class Kind(Generic[R]):
     """Each function that calls Amazon lets the client's errors through: the engine handles them."""
 
     record: RecordType[R]
-    role: str  # that Amazon asks of the application
+    role: str  # the SP-API role that its calls need
     log_field: str = "ids"  # lists the names of the records that a log line is about
 
     # The keys that a notification asks us to read in these lanes. Most ask for none.
@@ -50,7 +50,7 @@ class Kind(Generic[R]):
     read: Callable[["LaneContext", Quota, list[R]], list[Completion]]
     # A call that fails only if Amazon answers nothing of this kind in the marketplace.
     probe: Callable[["LaneContext", str], object]
-    # The event for a record's change, if it is news.
+    # The event for a record's change, or None if it needs no event.
     describe: Callable[[Record | None, Record], Event | None]
 
     # The tasks that start in each marketplace of a new seller. The first covers every record.

@@ -88,7 +88,7 @@ class Worker:
         return started
 
     def _sources(self, quota: Quota) -> list[Quota]:
-        """Whose queues a quota serves: its own, and those of a failing quota that it backs up."""
+        """A quota serves its own queues, and those of a failing quota that it backs up."""
         backed_up = (each for each in self._quotas if each.fallback is quota)
         return [quota, *(each for each in backed_up if self._pacer.backing_off(each.operation))]
 

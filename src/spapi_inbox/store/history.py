@@ -35,7 +35,7 @@ class History:
                 or record.marketplace_id in lane.removed_marketplace_ids
             ):
                 continue
-            partition, prefix = _scope(record)
+            partition, prefix = _location(record)
             key = Key(partition, f"{prefix}{revision:020}")
             body = self._bodies.pack(detail, f"{schema.SELLERS_PREFIX}{record.lane}/history/")
             writes[key] = Write(key, body | {schema.EXPIRES: int(now + self._retention)})
@@ -43,7 +43,7 @@ class History:
 
     def of(self, record: WorkKey, now: float, page: int = 100) -> Iterator[dict[str, Any]]:
         """Newest first. DynamoDB removes expired rows days late, so they are skipped here."""
-        partition, prefix = _scope(record)
+        partition, prefix = _location(record)
         for row in self._table.query(partition, prefix=prefix, descending=True, page=page):
             if row[schema.EXPIRES] > now:
                 yield json.loads(self._bodies.unpack(row))
@@ -53,8 +53,8 @@ def partitions(type: RecordType[Any], lane: str) -> list[str]:
     return [f"{type.prefix}history#{lane}#{number}" for number in range(SHARDS)]
 
 
-def _scope(record: WorkKey) -> tuple[str, str]:
-    """The name's length comes first, so that no name's prefix is another's."""
+def _location(record: WorkKey) -> tuple[str, str]:
+    """The partition and sort-key prefix. The name's length keeps `A` from matching `A#B`."""
     assert isinstance(record.type, RecordType)
     partition = partitions(record.type, record.lane)[shard(record.name, SHARDS)]
     return partition, f"{record.marketplace_id}#{len(record.name)}#{record.name}#"

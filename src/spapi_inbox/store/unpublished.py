@@ -14,7 +14,7 @@ from spapi_inbox.store import schema
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
 
-REFUSED_PREFIX = f"{schema.UNPUBLISHED_PREFIX}refused/"  # ours; the rest are Lambda's
+REFUSED_PREFIX = f"{schema.UNPUBLISHED_PREFIX}refused/"  # Lambda writes to other prefixes
 
 
 class Unpublished:
