@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from spapi_inbox.admin.api_record import ApiRecord, Time, to_time
 from spapi_inbox.admin.filters import AnyOf, matches, several
 from spapi_inbox.admin.triage.queue_reader import visit_messages
-from spapi_inbox.health.facts import Queues
+from spapi_inbox.health.sources import Queues
 from spapi_inbox.notifications.normalise import normalise
 from spapi_inbox.notifications.parse import Rejected, parse
 from spapi_inbox.runtime.environment import Environment

@@ -12,9 +12,9 @@ from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import Clock, parse_bound
 from spapi_inbox.runtime.errors import BadInput
+from spapi_inbox.store import Key
 from spapi_inbox.store.inbox import Entry, EntrySummary
 from spapi_inbox.store.stores import Store
-from spapi_inbox.store.table import Key
 
 BATCH = 100  # rows fetched at a time
 MAX_PAGE = 1000  # index entries fetched at a time from each shard

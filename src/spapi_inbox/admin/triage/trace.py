@@ -10,8 +10,8 @@ from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.work import Work
 from spapi_inbox.kinds.listings.work import FEED
 from spapi_inbox.runtime.clock import parse_time
+from spapi_inbox.store import Key
 from spapi_inbox.store.inbox import Entry
-from spapi_inbox.store.table import Key
 from spapi_inbox.store.work import WorkStore
 
 
