@@ -127,7 +127,7 @@ def an_incomplete_answer_is_believed(patch):
     _never_doubt(patch, Doubt.INCOMPLETE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=660, saying="undid a recent change")
+@breaks(broken.NEVER_BACKWARDS, seed=2900, saying="undid a recent change")
 def an_answer_that_undoes_a_change_is_believed(patch):
     _never_doubt(patch, Doubt.UNDOES)
 
@@ -271,7 +271,7 @@ def a_token_in_the_log(patch):
     patch(Login, "forget", forget)
 
 
-@breaks(broken.PUBLISHED, seed=435)
+@breaks(broken.PUBLISHED, seed=603)
 def a_refused_event_is_forgotten(patch):
     honest = Bus.put
     patch(Bus, "put", lambda bus, entries: honest(bus, entries)[:0])
