@@ -183,7 +183,7 @@ def test_the_fake_and_the_emulator_give_the_same_answers_and_leave_the_same_rows
     assert {operation for operation, *_ in mirror.compared} == {*READS, *WRITES}
     for condition in (
         *(ABSENT, PRESENT, work.TICKET_HOLDS, lanes.NOT_RETRIED_SINCE),
-        *(turns.MY_TURN, turns.NOT_WOKEN_SINCE),
+        *(turns.HOLDS_LEASE, turns.NOT_WOKEN_SINCE),
     ):
         outcomes = {outcome for _, text, outcome, _ in mirror.compared if condition in text}
         assert outcomes == {0, "refused"}, condition
