@@ -94,9 +94,10 @@ class Search:
         return is_type and matches(self._filters.get("seller_id"), indexed.seller_id)
 
     def _entry_matches(self, entry: Entry) -> bool:
-        notification, wanted = entry.notification, self._filters.get
+        notification = entry.notification
+        sku, text = self._filters.get("sku"), self._filters.get("text")
         skus = (*notification.skus, *(key.name for key in entry.work))
-        return matches(wanted("sku"), *skus) and _contains(notification.text, wanted("text"))
+        return matches(sku, *skus) and _contains(notification.text, text)
 
 
 def _contains(json: str, texts: AnyOf) -> bool:
