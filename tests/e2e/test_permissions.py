@@ -132,22 +132,28 @@ def test_a_policy_allows_every_call_and_no_write_that_nothing_needs(deployed, ne
 def test_the_roles_allow_what_the_functions_call_under_faults(deployed):
     """The fault simulation reaches retries and failures. Its fakes take the deployed names."""
     account, needs = Account(deployed.outputs), defaultdict(set)
-    fields = ("table", "bucket", "queue_url", "bus", "state_machine_arn", "application_secret")
-    names = {field: getattr(deployed.environment, field) for field in fields}
+    fields = ("table", "bucket", "bus", "state_machine_arn", "application_secret")
+    queues = ("queue_url", "dlq_url", "rule_dlq_url")
+    names = {field: getattr(deployed.environment, field) for field in fields + queues}
+
+    def record(process, service, operation, request):
+        if (function := str(process).partition("-")[0].title()) in FUNCTIONS:
+            signed_as = service.replace("stepfunctions", "states")
+            name = operation.title().replace("_", "")
+            needs[function].update(account.needs(signed_as, name, request))
+
     for schedule in map(Schedule, range(10)):
         cloud = schedule.cloud
         secrets = cloud.aws.secretsmanager.values
         secrets[names["application_secret"]] = secrets[cloud.environment.application_secret]
         cloud.environment = replace(cloud.environment, **names)
 
-        def record(process, service, operation, request, proceed, then=cloud.aws.intercept):
-            if (function := str(process).partition("-")[0].title()) in FUNCTIONS:
-                signed_as = service.replace("stepfunctions", "states")
-                name = operation.title().replace("_", "")
-                needs[function].update(account.needs(signed_as, name, request))
+        def intercept(process, service, operation, request, proceed, then=cloud.aws.intercept):
+            if operation != "get_paginator":
+                record(process, service, operation, request)
             return then(process, service, operation, request, proceed)
 
-        cloud.aws.intercept = record
+        cloud.aws.intercept, cloud.aws.on_paginate = intercept, record
         schedule.play()
 
     for function in FUNCTIONS:

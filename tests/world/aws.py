@@ -113,6 +113,8 @@ class Aws:
         self.calls = Counter()  # by (role, service, operation)
         # Replace it to put in faults. `proceed()` makes the call.
         self.intercept = lambda role, service, operation, request, proceed: proceed()
+        # `intercept` sees only `get_paginator`. This sees the request that follows it.
+        self.on_paginate = lambda role, service, operation, request: None
 
     def clients(self, role):
         return lambda service: _Client(self, role, service)
@@ -141,6 +143,7 @@ class _Client:
     def _validating(self, paginator, operation):
         def paginate(**request):
             validate(self._service, operation, request)
+            self._aws.on_paginate(self._role, self._service, operation, request)
             return paginator.paginate(**request)
 
         return SimpleNamespace(paginate=paginate)
