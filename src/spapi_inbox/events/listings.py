@@ -1,11 +1,9 @@
-"""The events on your bus. Parse an event's `detail` with its model."""
+"""Listings: their flat fields, and the events about them, their feeds and their sweeps."""
 
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-SOURCE = "spapi-inbox"
+from spapi_inbox.events.model import Event, Flat, Model, Money, Timestamp
 
 
 class Change(StrEnum):
@@ -27,36 +25,38 @@ class Change(StrEnum):
     OTHER = "other"
 
 
-class _Model(BaseModel):
-    # Unknown fields are ignored: later releases add some. A model's validator is built on first
-    # use, because every function imports these and most use few.
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-
-class Event(_Model):
-    detail_type: ClassVar[str]
-    bulky: ClassVar[tuple[str, ...]] = ()  # fields that are emptied if the event is too large
-
-    truncated: bool = False
-
-
-class Facts(_Model):
+class Facts(Model):
     """A listing at one moment. A deleted one is neither buyable nor discoverable."""
 
     buyable: bool
     discoverable: bool
     suppressed: bool
-    price: str | None
+    price: Money | None
     currency: str | None
     quantity: int | None
 
 
-class Issue(_Model):
+class Issue(Model):
     code: str | None
     severity: str | None
     message: str | None
     attribute_names: list[str]
     enforcements: list[str]
+
+
+class FlatListing(Facts, Flat):
+    plural = "listings"
+    key_fields = ("marketplace_id", "sku")
+    child_lists = ("issues",)
+    indexed = ("sku", "asin")
+
+    sku: str
+    asin: str | None
+    title: str | None
+    image_url: str | None
+    issues: list[Issue]
+    problem: str | None = None  # why it is not selling, in plain words
+    problem_since: Timestamp | None = None  # None if it began before we first read the listing
 
 
 class ListingChanged(Event):
@@ -107,20 +107,3 @@ class SweepFinished(Event):
     marked: int
     unannounced: int
     error: str | None
-
-
-class NotificationReceived(Event):
-    """A notification of a type that causes no read."""
-
-    detail_type = "Notification Received"
-    bulky = ("payload",)
-
-    type: str
-    payload_version: str
-    notification_id: str
-    subscription_id: str | None
-    seller_id: str | None
-    marketplace_ids: list[str]
-    event_time: str | None
-    received_at: str
-    payload: Any = None

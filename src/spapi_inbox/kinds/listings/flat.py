@@ -1,0 +1,47 @@
+"""A listing as plain fields."""
+
+from spapi_inbox.domain.lane import seller_of
+from spapi_inbox.domain.record import Record, State
+from spapi_inbox.events import FlatListing, Issue
+from spapi_inbox.kinds.listings import listing
+from spapi_inbox.runtime import shapes
+from spapi_inbox.runtime.clock import iso
+
+
+def flatten(record: Record) -> FlatListing:
+    """A missing or deleted listing keeps the fields of its last copy, but is not on sale."""
+    item, present = record.item, record.state is State.PRESENT
+    summary = listing.summary(item)
+    image = summary.get("mainImage")
+    price, currency = listing.price(item)
+    return FlatListing(
+        seller_id=seller_of(record.key.lane),
+        marketplace_id=record.key.marketplace_id,
+        sku=record.key.name,
+        revision=record.revision,
+        state=record.state,
+        changed_at=iso(record.changed_at),
+        asin=listing.asin(item),
+        title=shapes.text(summary.get("itemName")),
+        image_url=shapes.text(image.get("link")) if isinstance(image, dict) else None,
+        buyable=present and listing.buyable(item),
+        discoverable=present and "DISCOVERABLE" in listing.statuses(item),
+        suppressed=listing.is_suppressed(record),
+        price=price,
+        currency=currency,
+        quantity=listing.quantity(item),
+        issues=issues_of(record),
+    )
+
+
+def issues_of(record: Record) -> list[Issue]:
+    return [
+        Issue(
+            code=shapes.text(issue.get("code")),
+            severity=shapes.text(issue.get("severity")),
+            message=shapes.text(issue.get("message")),
+            attribute_names=sorted(shapes.texts(issue.get("attributeNames"))),
+            enforcements=listing.enforcements(issue, record.as_of),
+        )
+        for issue in listing.issues(record.item)
+    ]
