@@ -8,8 +8,8 @@ import pytest
 
 from spapi_inbox import events
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.wiring.publish import publish
 from spapi_inbox.runtime.clock import DAY, HOUR
+from spapi_inbox.wiring.publish import publish
 from tests.world import SELLER, World
 from tests.world.dynamodb import aws_error
 

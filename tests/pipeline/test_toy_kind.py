@@ -12,7 +12,8 @@ from spapi_inbox.domain.quota import Operation, Quota
 from spapi_inbox.domain.record import RecordType, RecordWork, State
 from spapi_inbox.domain.sweeps import next_sweep_at
 from spapi_inbox.domain.work import Cause, Mark, Work, WorkKey, WorkType
-from spapi_inbox.events import Event
+from spapi_inbox.events import Event, Flat
+from spapi_inbox.events.model import record_fields
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.reconcile.kind import Completion, Kind
 from spapi_inbox.runtime.clock import HOUR, MINUTE
@@ -22,6 +23,13 @@ GET_TOYS = Operation("getToys", rate=1, burst=5)
 QUOTA = Quota("toys", GET_TOYS, batch_size=10)
 TOY = RecordType("toy", RecordWork, QUOTA)
 TOY_SWEEP = WorkType("toy-sweep", Work, QUOTA)
+
+
+class FlatToy(Flat):
+    plural = "toys"
+    key_fields = ("marketplace_id", "name")
+    name: str
+    colour: str
 
 
 class ToyChanged(Event):
@@ -66,6 +74,8 @@ TOYS = Kind(
     marks=marks,
     read=read,
     probe=lambda context, marketplace_id: colours(context),
+    flat=FlatToy,
+    flatten=lambda toy: FlatToy(**record_fields(toy), name=toy.key.name, **toy.item),
     describe=lambda old, new: ToyChanged(name=new.key.name, colour=new.item["colour"]),
     sweeps=(TOY_SWEEP,),
     tasks={TOY_SWEEP: sweep},

@@ -1,10 +1,12 @@
 """What events and flat records are built from."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from spapi_inbox.domain.record import State
+from spapi_inbox.domain.lane import seller_of
+from spapi_inbox.domain.record import Record, State
+from spapi_inbox.runtime.clock import iso
 
 # Both are text in JSON. Their formats choose the type of their columns in SQL.
 Money = Annotated[str, Field(json_schema_extra={"format": "decimal"})]
@@ -37,3 +39,14 @@ class Flat(Model):
     revision: int
     state: State
     changed_at: Timestamp
+
+
+def record_fields(record: Record) -> dict[str, Any]:
+    """The fields of `Flat`, which every kind has."""
+    return {
+        "seller_id": seller_of(record.key.lane),
+        "marketplace_id": record.key.marketplace_id,
+        "revision": record.revision,
+        "state": record.state,
+        "changed_at": iso(record.changed_at),
+    }

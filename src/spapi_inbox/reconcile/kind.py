@@ -9,7 +9,7 @@ from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.quota import Quota
 from spapi_inbox.domain.record import R, Record, RecordType
 from spapi_inbox.domain.work import AnyWorkType, Mark, Work
-from spapi_inbox.events import Event
+from spapi_inbox.events import Event, Flat
 from spapi_inbox.notifications.parse import Notification
 from spapi_inbox.store import Write
 from spapi_inbox.store.work import WorkStore
@@ -50,6 +50,9 @@ class Kind(Generic[R]):
     read: Callable[["LaneContext", Quota, list[R]], list[Completion]]
     # A call that fails only if Amazon answers nothing of this kind in the marketplace.
     probe: Callable[["LaneContext", str], object]
+    # A record as plain fields, and their model.
+    flat: type[Flat]
+    flatten: Callable[[Record], Flat]
     # The event for a record's change, or None if it needs no event.
     describe: Callable[[Record | None, Record], Event | None]
 

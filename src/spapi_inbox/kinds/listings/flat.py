@@ -1,11 +1,10 @@
 """A listing as plain fields."""
 
-from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.record import Record, State
 from spapi_inbox.events import FlatListing, Issue
+from spapi_inbox.events.model import record_fields
 from spapi_inbox.kinds.listings import listing
 from spapi_inbox.runtime import shapes
-from spapi_inbox.runtime.clock import iso
 
 
 def flatten(record: Record) -> FlatListing:
@@ -15,12 +14,8 @@ def flatten(record: Record) -> FlatListing:
     image = summary.get("mainImage")
     price, currency = listing.price(item)
     return FlatListing(
-        seller_id=seller_of(record.key.lane),
-        marketplace_id=record.key.marketplace_id,
+        **record_fields(record),
         sku=record.key.name,
-        revision=record.revision,
-        state=record.state,
-        changed_at=iso(record.changed_at),
         asin=listing.asin(item),
         title=shapes.text(summary.get("itemName")),
         image_url=shapes.text(image.get("link")) if isinstance(image, dict) else None,

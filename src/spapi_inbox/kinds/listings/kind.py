@@ -1,9 +1,10 @@
 """Listings, as the engine sees them."""
 
-from spapi_inbox.events import FeedFinished, SweepFinished
+from spapi_inbox.events import FeedFinished, FlatListing, SweepFinished
 from spapi_inbox.kinds.listings import reads
 from spapi_inbox.kinds.listings.changes import describe_change
 from spapi_inbox.kinds.listings.feeds import feed_step
+from spapi_inbox.kinds.listings.flat import flatten
 from spapi_inbox.kinds.listings.marks import asin_step, marks_for
 from spapi_inbox.kinds.listings.missing import missing_step
 from spapi_inbox.kinds.listings.sweeps.steps import sweep_step
@@ -18,6 +19,8 @@ LISTINGS = Kind(
     read=reads.read,
     probe=reads.probe,
     failed=reads.failed,
+    flat=FlatListing,
+    flatten=flatten,
     describe=describe_change,
     sweeps=(FULL_SWEEP, RECENT_SWEEP),
     tasks={
