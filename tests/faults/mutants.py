@@ -34,7 +34,7 @@ def breaks(promise, seed, saying=""):
     return register
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=1)
+@breaks(broken.NEVER_BACKWARDS, seed=4)
 def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
@@ -58,19 +58,22 @@ def inbox_and_work_in_separate_writes(patch):
 
 @breaks(broken.NOTHING_LOST, seed=6)
 def a_conflict_taken_for_a_duplicate(patch):
-    honest = Table._call
+    honest = Table._attempt
 
-    def call(table, operation, **request):
-        try:
-            return honest(table, operation, **request)
-        except ClientError as error:
-            if {"Code": "TransactionConflict"} in error.response.get("CancellationReasons", []):
-                item = request["TransactItems"][0]["Put"]["Item"]
-                if item["pk"]["S"].startswith("inbox#"):
-                    raise aws_error("ConditionalCheckFailedException", Item=item) from None
-            raise
+    def attempt(table, call, **request):
+        def misread(**request):
+            try:
+                return call(**request)
+            except ClientError as error:
+                if {"Code": "TransactionConflict"} in error.response.get("CancellationReasons", []):
+                    item = request["TransactItems"][0]["Put"]["Item"]
+                    if item["pk"]["S"].startswith("inbox#"):
+                        raise aws_error("ConditionalCheckFailedException", Item=item) from None
+                raise
 
-    patch(Table, "_call", call)
+        return honest(table, misread, **request)
+
+    patch(Table, "_attempt", attempt)
 
 
 @breaks(broken.NO_FALSE_DELETION, seed=15)

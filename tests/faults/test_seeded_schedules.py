@@ -8,9 +8,11 @@ from tests.faults.mutants import MUTANTS
 from tests.faults.run import play, play_seeds
 from tests.faults.schedule import Schedule, seeds_like
 
+BELIEVES_A_FALSE_ANSWER = 412  # too rare to count on in the first 150 seeds
+
 
 def test_no_schedule_breaks_a_promise_and_every_fault_fires():
-    outcome = play_seeds(range(150))
+    outcome = play_seeds([*range(150), BELIEVES_A_FALSE_ANSWER])
     assert not outcome.broken, "\n".join(outcome.failures())
     assert outcome.never_fired() == []
 
