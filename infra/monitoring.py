@@ -5,6 +5,7 @@ from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from spapi_inbox.health.conditions import HEARTBEAT_LIMIT
@@ -12,6 +13,7 @@ from spapi_inbox.health.rules import DEAD_LETTERS, HEARTBEAT, WATCHED, Rule, bit
 from spapi_inbox.runtime.telemetry import Metric
 from spapi_inbox.settings import Settings
 
+from .consumer import Consumer
 from .dashboard import MINUTE, Dashboard, emitted
 from .functions import Functions
 from .intake import Intake
@@ -33,6 +35,7 @@ class Monitoring(Construct):
         settings: Settings,
         intake: Intake,
         functions: Functions,
+        consumer: Consumer | None = None,
         plain_alarms_only: bool = False,
     ) -> None:
         super().__init__(scope, id)
@@ -42,6 +45,11 @@ class Monitoring(Construct):
         if intake.partner_rule and settings.partner_event_source:
             source, arn = settings.partner_event_source, intake.partner_rule.attr_arn
             self.alarms.append(self._forwarding_alarm(source, arn))
+        if consumer:
+            self.alarms += [
+                self._consumer_alarm(consumer.dlq, "events-dlq", "A consumer kept failing on"),
+                self._consumer_alarm(consumer.rule_dlq, "events-rule-dlq", "The rule gave up on"),
+            ]
         if not plain_alarms_only:
             self.alarms += map(self._rule_alarm, WATCHED)
             self.alarms.insert(0, self._verdict())
@@ -123,6 +131,22 @@ class Monitoring(Construct):
         )
         missing = cloudwatch.TreatMissingData.NOT_BREACHING
         return self._alarm(DEAD_LETTERS, failures, missing=missing, suffix="-partner-rule")
+
+    def _consumer_alarm(self, dlq: sqs.Queue, name: str, cause: str) -> cloudwatch.Alarm:
+        """An idle queue stops reporting, so missing data leaves the alarm as it is."""
+        alarm = cloudwatch.Alarm(
+            self,
+            f"Consumer{dlq.node.id}",
+            alarm_name=f"{self._name}-{DEAD_LETTERS.severity}-{name}",
+            alarm_description=f"{cause} events, which wait in the queue {self._name}-{name}. "
+            "Runbook: docs/events.md#dead-letters",
+            metric=dlq.metric_approximate_number_of_messages_visible(period=MINUTE),
+            threshold=1,
+            evaluation_periods=1,
+            treat_missing_data=cloudwatch.TreatMissingData.IGNORE,
+        )
+        alarm.add_alarm_action(actions.SnsAction(self.topic))
+        return alarm
 
     def _alarm(
         self,

@@ -2,6 +2,7 @@
 
 from aws_cdk import CfnOutput
 from aws_cdk import aws_events as events
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
@@ -9,10 +10,12 @@ from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.settings import Settings
 
 from .bundle import Target
+from .consumer import Consumer
 from .functions import Functions
 from .intake import Intake
 from .kept import record_kept
 from .monitoring import Monitoring
+from .reader import Reader
 from .storage import Storage
 from .workflow import Workflow, state_machine_arn
 
@@ -40,6 +43,9 @@ class SpapiInbox(Construct):
         self.intake = Intake(self, "Intake", settings=settings)
         self.storage = Storage(self, "Storage", settings=settings)
         self.bus = events.EventBus(self, "Bus", event_bus_name=name)
+        self.consumer = (
+            Consumer(self, "Consumer", name=name, bus=self.bus) if settings.consumer_queue else None
+        )
         # The template gives it no value, so no deploy can overwrite what `credentials set` stored.
         self.application_secret = secretsmanager.CfnSecret(
             self, "ApplicationSecret", description=f"SP-API client id and secret of {name}"
@@ -75,17 +81,25 @@ class SpapiInbox(Construct):
             reconcile=self.functions.reconcile,
             schedule=self.functions.schedule,
         )
+        self.reader = Reader(
+            self, "Reader", intake=self.intake, storage=self.storage, functions=self.functions
+        )
         self.monitoring = Monitoring(
             self,
             "Monitoring",
             settings=settings,
             intake=self.intake,
             functions=self.functions,
+            consumer=self.consumer,
             plain_alarms_only=target is Target.HOST,
         )
         record_kept(self, f"/{name}/kept")
         for key, value in self._outputs().items():
             CfnOutput(self, f"{key}Output", key=key, value=value)
+
+    def grant_read(self, grantee: iam.IGrantable) -> None:
+        """Allow `sync`, `changes` and queries, and no secret or write."""
+        self.reader.grant(grantee)
 
     def _outputs(self) -> dict[str, str]:
         outputs = {
@@ -101,10 +115,13 @@ class SpapiInbox(Construct):
             "BucketName": self.storage.bucket.bucket_name,
             "ApplicationSecretArn": self.application_secret.ref,
             "BusName": self.bus.event_bus_name,
+            "ReaderPolicyArn": self.reader.policy.managed_policy_arn,
             "ScheduleName": self.workflow.schedule.ref,
             "AlarmTopicArn": self.monitoring.topic.topic_arn,
             "DashboardName": self.monitoring.dashboard.dashboard_name,
         }
+        if self.consumer:
+            outputs["ConsumerQueueUrl"] = self.consumer.queue.queue_url
         if rule := self.intake.partner_rule:
             return outputs | {
                 "PartnerBusName": str(self.settings.partner_event_source),

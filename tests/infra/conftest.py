@@ -14,6 +14,7 @@ SHAPES = {
         "max_ingest_concurrency": 7,
         "log_retention_days": 30,
         "inbox_retention_days": 90,
+        "consumer_queue": True,
     },
     "existing": {
         "partner_event_source": SOURCE,
@@ -82,6 +83,7 @@ def _listed(value):
 def assembly(tmp_path_factory):
     """One app that holds a stack of each shape, named for the shape. It is not synthesized yet."""
     from aws_cdk import App, Stack
+    from aws_cdk import aws_iam as iam
 
     from spapi_inbox.cdk import SpapiInbox
 
@@ -95,6 +97,8 @@ def assembly(tmp_path_factory):
         )
         for shape, fields in SHAPES.items()
     }
+    tasks = iam.ServicePrincipal("ecs-tasks.amazonaws.com")
+    inboxes["first"].grant_read(iam.Role(inboxes["first"], "Follower", assumed_by=tasks))
     return app, inboxes
 
 

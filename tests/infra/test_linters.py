@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("cdk")
 EXEMPT = {
     ("S1", "/Storage/Bucket/"): "Only our own roles use the bucket. Access logs need another one.",
     ("SMG4", "/ApplicationSecret"): "Amazon issues the secret, and `credentials set` rotates it.",
-    ("SQS3", "/Intake/(Rule)?Dlq/"): "It is itself a dead-letter queue.",
+    ("SQS3", "/(Intake|Consumer)/(Rule)?Dlq/"): "It is itself a dead-letter queue.",
     ("L1", "/Functions/"): "The runtime must match the bundle's wheels and bytecode.",
     ("SF1", "/StateMachine/"): "Errors are logged. ALL would bill a line for every state.",
     ("SF2", "/StateMachine/"): "The X-Ray SDK is being retired, so nothing here is traced.",
@@ -21,6 +21,7 @@ EXEMPT = {
         "An existing queue's key is unknown. The grant works only through SQS."
     ),
     (r"IAM5\[Resource::<.*Bucket.*>/[a-z/]+/\*\]", "/Functions/"): "Objects under one prefix.",
+    (r"IAM5\[Resource::<.*Bucket.*>/[a-z]+/\*\]", "/(Reader|Follower)/"): "The same.",
     (r"IAM5\[Resource::<.*Bucket.*>/\*\]", "/PublishRole/"): (
         "Lambda's failure destination is a whole bucket."
     ),

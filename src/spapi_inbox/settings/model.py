@@ -102,6 +102,9 @@ class Settings(BaseModel):
     alarm_topic_arn: Annotated[str, _TOPIC_ARN] | None = Field(
         default=None, description="An existing SNS topic that receives alarms."
     )
+    consumer_queue: StrictBool = Field(
+        default=False, description="Make a queue that gets every event."
+    )
     datasets: tuple[str, ...] = Field(
         default=DATASETS[:5], description="The parts of a listing to read and keep."
     )
