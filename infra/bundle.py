@@ -1,4 +1,4 @@
-"""The zip that all four functions run, built without Docker from the lock file's wheels."""
+"""The zips that the functions run, built without Docker from the lock file's wheels."""
 
 import json
 import os
@@ -22,7 +22,6 @@ PYTHON = "3.13"
 # botocore describes some 400 services. The roles allow calls to these and no others.
 SERVICES = ("dynamodb", "events", "s3", "secretsmanager", "sqs", "stepfunctions")
 
-TOP_LAYER = "wiring"  # of those in the bundle
 _ZIP = "bundle.zip"
 
 
@@ -38,16 +37,26 @@ _PLATFORMS = {Target.ARM64: "aarch64-manylinux_2_34", Target.X86_64: "x86_64-man
 
 
 @dataclass(frozen=True)
+class Contents:
+    handlers: tuple[str, ...]  # modules of functions/
+    top_layer: str  # of the package. The import rule says what comes with it.
+
+
+PIPELINE = Contents(("ingest", "publish", "reconcile", "schedule"), "wiring")
+API = Contents(("api_manage", "api_read"), "web")
+
+
+@dataclass(frozen=True)
 class Bundle:
     path: Path
     has_bytecode: bool
 
 
-def build_bundle(target: Target) -> Bundle:
+def build_bundle(target: Target, contents: Contents = PIPELINE) -> Bundle:
     """Build the bundle, or find it in the cache. The same sources give the same bytes."""
     compiler = _compiler(target)
     libraries = _libraries(target, compiler)
-    sources = _sources()
+    sources = _sources(contents)
 
     def build(folder: Path) -> None:
         shutil.copy(libraries / _ZIP, folder)
@@ -62,21 +71,24 @@ def build_bundle(target: Target) -> Bundle:
     return Bundle(cached("bundles", inputs, build) / _ZIP, has_bytecode=compiler is not None)
 
 
-def _sources() -> dict[str, bytes]:
-    files = {file.relative_to(ROOT): file for file in (ROOT / "functions").glob("*.py")}
-    included = {"__init__", *_bundled_layers()}
+def _sources(contents: Contents) -> dict[str, bytes]:
+    handlers = [Path("functions", f"{name}.py") for name in ("__init__", *contents.handlers)]
+    files = {name: ROOT / name for name in handlers}
+    included = {"__init__", contents.top_layer, *_layers_below(contents.top_layer)}
     for file in PACKAGE.rglob("*.py"):
         if file.relative_to(PACKAGE).parts[0].removesuffix(".py") in included:
             files[file.relative_to(PACKAGE.parent)] = file
     return {name.as_posix(): files[name].read_bytes() for name in sorted(files)}
 
 
-def _bundled_layers() -> list[str]:
-    """The top layer and all that it may import, by the import rule in pyproject.toml."""
+def _layers_below(top: str) -> list[str]:
+    """All that a layer may import, by the import rule in pyproject.toml."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     contracts = project["tool"]["importlinter"]["contracts"]
     [layers] = [each["layers"] for each in contracts if each.get("id") == "layers"]
-    return [name for layer in layers[layers.index(TOP_LAYER) :] for name in layer.split(" | ")]
+    levels = [layer.split(" | ") for layer in layers]
+    [position] = [number for number, names in enumerate(levels) if top in names]
+    return [name for names in levels[position + 1 :] for name in names]
 
 
 def _libraries(target: Target, compiler: str | None) -> Path:

@@ -1,4 +1,4 @@
-"""The four functions: what triggers each, and exactly what each may do."""
+"""The functions: what triggers each, and exactly what each may do."""
 
 from collections.abc import Mapping, Sequence
 from typing import cast
@@ -10,14 +10,16 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
-from spapi_inbox.runtime.environment import Environment, seller_secrets_prefix
+from spapi_inbox.runtime.environment import QUEUE_ARN_VARIABLE, Environment, seller_secrets_prefix
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import schema
 
-from .bundle import PYTHON, Target, build_bundle
+from .bundle import API, PYTHON, Target, build_bundle
 from .intake import Intake
 from .logs import log_group
 from .storage import Storage
+
+API_TIMEOUT = 29  # API Gateway gives up after 30 seconds.
 
 
 class Functions(Construct):
@@ -48,11 +50,22 @@ class Functions(Construct):
         self._settings = settings
         self._environment = environment
         self._storage = storage
+        self._refresh_tokens = Stack.of(self).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=f"{seller_secrets_prefix(environment.name)}*",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
 
         self.ingest = self._ingest(intake)
         self.reconcile = self._reconcile()
         self.schedule = self._schedule(intake)
         self.publish = self._publish(bus)
+
+    def add_api(self, intake: Intake) -> tuple[lambda_.Function, lambda_.Function]:
+        """The HTTP API's two functions: the one that reads, and the one that manages."""
+        code = lambda_.Code.from_asset(str(build_bundle(self._target, API).path))
+        return self._api_read(code, intake), self._api_manage(code, intake)
 
     def _ingest(self, intake: Intake) -> lambda_.Function:
         function = self._function("ingest", seconds=30, megabytes=512)
@@ -84,13 +97,7 @@ class Functions(Construct):
         _allow(function, "dynamodb", ["DeleteItem"], [self._storage.table.table_arn])
         oversized = self._storage.objects(schema.SELLERS_PREFIX)
         _allow(function, "s3", ["GetObject", "PutObject"], oversized)
-        refresh_tokens = Stack.of(self).format_arn(
-            service="secretsmanager",
-            resource="secret",
-            resource_name=f"{seller_secrets_prefix(self._environment.name)}*",
-            arn_format=ArnFormat.COLON_RESOURCE_NAME,
-        )
-        secrets = [self._environment.application_secret, refresh_tokens]
+        secrets = [self._environment.application_secret, self._refresh_tokens]
         _allow(function, "secretsmanager", ["GetSecretValue"], secrets)
         return function
 
@@ -98,10 +105,7 @@ class Functions(Construct):
         # 1,769 MB buys a whole vCPU, which it needs: 1,000 lanes take 8,000 queries.
         function = self._function("schedule", seconds=50, megabytes=1769)
         self._allow_work(function)
-        queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
-        _allow(function, "sqs", ["GetQueueAttributes"], queues)
-        unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
-        _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
+        self._allow_health(function, intake)
         # For the cleanup of objects that no row points at.
         _allow(function, "dynamodb", ["BatchWriteItem"], [self._storage.table.table_arn])
         sellers = {"StringLike": {"s3:prefix": f"{schema.SELLERS_PREFIX}*"}}
@@ -150,8 +154,31 @@ class Functions(Construct):
         )
         return function
 
-    def _function(self, name: str, *, seconds: int, megabytes: int) -> lambda_.Function:
-        id = name.title()
+    def _api_read(self, code: lambda_.Code, intake: Intake) -> lambda_.Function:
+        function = self._function("api_read", seconds=API_TIMEOUT, megabytes=1769, code=code)
+        table = self._storage.table.table_arn
+        _allow(function, "dynamodb", ["GetItem", "BatchGetItem"], [table])
+        _allow(function, "dynamodb", ["Query"], [table, *self._storage.index_arns])
+        _allow(function, "s3", ["GetObject"], self._storage.objects(schema.SELLERS_PREFIX))
+        self._allow_health(function, intake)
+        return function
+
+    def _api_manage(self, code: lambda_.Code, intake: Intake) -> lambda_.Function:
+        function = self._function("api_manage", seconds=API_TIMEOUT, megabytes=1024, code=code)
+        function.add_environment(QUEUE_ARN_VARIABLE, intake.queue.queue_arn)
+        self._allow_work(function)
+        _allow(function, "s3", ["GetObject"], self._storage.objects(schema.SELLERS_PREFIX))
+        application = [self._environment.application_secret]
+        _allow(function, "secretsmanager", ["GetSecretValue"], application)
+        reading = ["DescribeSecret", "GetSecretValue"]
+        storing = ["CreateSecret", "PutSecretValue", "RestoreSecret"]
+        _allow(function, "secretsmanager", [*reading, *storing], [self._refresh_tokens])
+        return function
+
+    def _function(
+        self, name: str, *, seconds: int, megabytes: int, code: lambda_.Code | None = None
+    ) -> lambda_.Function:
+        id = name.title().replace("_", "")
         logs = log_group(self, f"{id}Logs", self._settings)
         intel = self._target is Target.X86_64
         function = lambda_.Function(
@@ -160,7 +187,7 @@ class Functions(Construct):
             description=f"{self._environment.name}: {name}",
             runtime=lambda_.Runtime(f"python{PYTHON}", lambda_.RuntimeFamily.PYTHON),
             architecture=lambda_.Architecture.X86_64 if intel else lambda_.Architecture.ARM_64,
-            code=self._code,
+            code=code or self._code,
             handler=f"functions.{name}.handler",
             timeout=Duration.seconds(seconds),
             memory_size=megabytes,
@@ -173,6 +200,13 @@ class Functions(Construct):
         )
         _allow(function, "logs", ["CreateLogStream", "PutLogEvents"], [logs.log_group_arn])
         return function
+
+    def _allow_health(self, function: lambda_.Function, intake: Intake) -> None:
+        """Count what waits in the queues, and what could not be published."""
+        queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
+        _allow(function, "sqs", ["GetQueueAttributes"], queues)
+        unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
+        _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
 
     def _allow_work(self, function: lambda_.Function) -> None:
         """Read and mark work, and wake a lane. A transaction needs only its items' actions."""

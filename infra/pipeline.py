@@ -9,6 +9,7 @@ from constructs import Construct
 from spapi_inbox.runtime.environment import Environment
 from spapi_inbox.settings import Settings
 
+from .api import Api
 from .bundle import Target
 from .consumer import Consumer
 from .functions import Functions
@@ -93,6 +94,10 @@ class SpapiInbox(Construct):
             consumer=self.consumer,
             plain_alarms_only=target is Target.HOST,
         )
+        self.api: Api | None = None
+        if settings.api:
+            read, manage = self.functions.add_api(self.intake)
+            self.api = Api(self, "Api", settings=settings, read=read, manage=manage)
         record_kept(self, f"/{name}/kept")
         for key, value in self._outputs().items():
             CfnOutput(self, f"{key}Output", key=key, value=value)
@@ -122,6 +127,8 @@ class SpapiInbox(Construct):
         }
         if self.consumer:
             outputs["ConsumerQueueUrl"] = self.consumer.queue.queue_url
+        if self.api:
+            outputs |= self.api.outputs
         if rule := self.intake.partner_rule:
             return outputs | {
                 "PartnerBusName": str(self.settings.partner_event_source),

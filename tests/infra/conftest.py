@@ -11,6 +11,7 @@ SHAPES = {
     "usual": {"partner_event_source": SOURCE},
     "first": {
         "stack_name": "second-shop",
+        "api": True,
         "max_ingest_concurrency": 7,
         "log_retention_days": 30,
         "inbox_retention_days": 90,

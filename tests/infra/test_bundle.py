@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import grimp
 import pytest
 
-from infra.bundle import SERVICES, Target, build_bundle
+from infra.bundle import API, PIPELINE, SERVICES, Target, build_bundle
 from spapi_inbox.project import ROOT, cached
 
 pytestmark = pytest.mark.xdist_group("cdk")
@@ -40,13 +40,28 @@ def test_the_bundle_has_the_locked_versions(for_aws):
 
 
 def test_the_bundle_has_no_command_console_simulator_or_cdk_code(for_aws):
-    ours = tuple(f"spapi_inbox/{name}" for name in ("admin/", "cli/", "console/", "local/", "cdk."))
+    layers = ("admin/", "cli/", "console/", "local/", "web/", "cdk.")
+    ours = tuple(f"spapi_inbox/{name}" for name in layers)
     theirs = ("infra/", "aws_cdk/", "flask/", "typer/", "rich/", "botocore/data/ec2/")
     assert "spapi_inbox/settings/model.py" in for_aws.namelist()
     assert not [name for name in for_aws.namelist() if name.startswith(ours + theirs)]
 
 
-def test_the_functions_import_only_what_the_bundle_holds(for_aws):
+def test_the_apis_bundle_has_none_of_the_commands_code_or_libraries():
+    with ZipFile(build_bundle(Target.ARM64, API).path) as bundle:
+        names = bundle.namelist()
+    ours = tuple(f"spapi_inbox/{name}/" for name in ("cli", "console", "local", "sync"))
+    assert "spapi_inbox/admin/python_api.py" in names
+    assert not [n for n in names if n.startswith((*ours, "typer/", "rich/", "flask/", "tomlkit/"))]
+
+
+def test_every_handler_is_in_one_bundle():
+    handlers = [file.stem for file in (ROOT / "functions").glob("[!_]*.py")]
+    assert sorted(handlers) == sorted(PIPELINE.handlers + API.handlers)
+
+
+@pytest.mark.parametrize("contents", [PIPELINE, API], ids=["pipeline", "api"])
+def test_the_functions_import_only_what_their_bundle_holds(contents):
     graph = grimp.build_graph(
         "functions",
         "spapi_inbox",
@@ -54,8 +69,10 @@ def test_the_functions_import_only_what_the_bundle_holds(for_aws):
         exclude_type_checking_imports=True,
         cache_dir=None,
     )
-    imported = graph.find_upstream_modules("functions", as_package=True) - sys.stdlib_module_names
-    files = [name for name in for_aws.namelist() if name.endswith(".py")]
+    upstream = (graph.find_upstream_modules(f"functions.{name}") for name in contents.handlers)
+    imported = set().union(*upstream) - sys.stdlib_module_names
+    with ZipFile(build_bundle(Target.ARM64, contents).path) as bundle:
+        files = [name for name in bundle.namelist() if name.endswith(".py")]
     held = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
     assert "spapi_inbox.wiring.services" in imported
     assert imported <= held

@@ -25,9 +25,10 @@ EXEMPT = {
     (r"IAM5\[Resource::<.*Bucket.*>/\*\]", "/PublishRole/"): (
         "Lambda's failure destination is a whole bucket."
     ),
-    (r"IAM5\[Resource::.*:secret:.*/sellers/\*\]", "/ReconcileRole/"): (
+    (r"IAM5\[Resource::.*:secret:.*/sellers/\*\]", "/(Reconcile|ApiManage)Role/"): (
         "Sellers are added without a deploy, so their secrets are granted by prefix."
     ),
+    (r"IAM5\[Resource::.*:execute-api:.*/v1/\*\]", "/Api/"): "Every route of one method.",
 }
 CFN_LINT_EXEMPT = {
     "W3005": "CDK writes DependsOn even where a reference already implies it.",

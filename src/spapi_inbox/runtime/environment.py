@@ -9,6 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from spapi_inbox.runtime.errors import Problem
 
 PREFIX = "SPAPI_INBOX_"
+QUEUE_ARN_VARIABLE = f"{PREFIX}QUEUE_ARN"  # only for the function that subscribes sellers
 
 
 @with_config(ConfigDict(alias_generator=lambda field: PREFIX + field.upper()))

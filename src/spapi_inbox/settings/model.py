@@ -105,6 +105,7 @@ class Settings(BaseModel):
     consumer_queue: StrictBool = Field(
         default=False, description="Make a queue that gets every event."
     )
+    api: StrictBool = Field(default=False, description="Serve the HTTP API, to IAM callers only.")
     datasets: tuple[str, ...] = Field(
         default=DATASETS[:5], description="The parts of a listing to read and keep."
     )
