@@ -9,20 +9,25 @@ from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.sellers.registry import add_seller
+from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.cli import local_amazon
 from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import print_note
-from spapi_inbox.local.sandbox import default_settings, simulated_stack, stack_reading
+from spapi_inbox.local.control_server import URL_VARIABLE, serve_controls
+from spapi_inbox.local.controls import SELLER, AddSeller
+from spapi_inbox.local.sandbox import (
+    default_settings,
+    simulated_stack,
+    stack_reading,
+    with_partner_source,
+)
 from spapi_inbox.local.signals import interruptible
 from spapi_inbox.local.simulator import Simulator
-from spapi_inbox.local.stack import ENV_FILE, local_services, require_tools
+from spapi_inbox.local.stack import ENV_FILE, local_deployment, require_tools
 from spapi_inbox.settings import Settings, load_settings
 
-SELLER = "A1SIMULATEDSELLER"
-MARKETPLACE = "US"
-LISTINGS = 25
-
 app = typer.Typer(name="local", no_args_is_help=True)
+app.add_typer(local_amazon.app)
 
 
 @app.command()
@@ -50,7 +55,8 @@ def up(
     \b
     In another terminal:
       set -a; . .spapi-inbox/env; set +a
-      spapi-inbox listings list
+      spapi-inbox local amazon suppress-listing SKU-000001
+      spapi-inbox listings list --not-buyable
     """
     with suppress(KeyboardInterrupt), interruptible():
         chosen = load_settings(config) if config else global_options(context).settings
@@ -71,13 +77,16 @@ def up(
 
 @contextmanager
 def _with_simulator(directory: Path, settings: Settings) -> Iterator[dict[str, str]]:
-    amazon = Simulator(application_id=settings.application_ids[0])
-    refresh_token = amazon.add_seller(SELLER, [MARKETPLACE])
-    amazon.seed_catalogue(SELLER, MARKETPLACE, LISTINGS)
-    with simulated_stack(directory, settings, amazon) as variables:
-        add_seller(local_services(variables), SELLER, [MARKETPLACE], refresh_token)
-        print_note(f"Added the simulated seller {SELLER}: {LISTINGS} listings in {MARKETPLACE}.")
-        yield variables
+    settings = with_partner_source(settings)
+    application = str(settings.partner_event_source or settings.application_ids[0])
+    amazon = Simulator(application_id=application.rpartition("/")[2], stamp_versions=False)
+    seller = AddSeller(seller_id=SELLER).run(amazon)
+    with simulated_stack(directory, settings, amazon) as variables, serve_controls(amazon) as url:
+        inbox = Inbox.of(local_deployment(variables))
+        inbox.add_seller(SELLER, seller["marketplace_ids"], seller["refresh_token"])
+        inbox.subscriptions.reconcile(inbox.subscriptions.plan())
+        print_note(f"Added and subscribed the simulated seller {SELLER}.")
+        yield variables | {URL_VARIABLE: url}
 
 
 @contextmanager

@@ -20,10 +20,16 @@ _ACCOUNT = "000000000000"  # the emulator's
 
 def default_settings() -> Settings:
     """Trust the simulator's application, on both channels."""
-    application = Simulator().application_id
-    return Settings(
-        application_ids=(application,), partner_event_source=partner_source(_ACCOUNT, application)
-    )
+    return with_partner_source(Settings(application_ids=(Simulator().application_id,)))
+
+
+def with_partner_source(settings: Settings) -> Settings:
+    """Supply the source that `setup` would, if the settings need one and have none."""
+    channels = {wanted.channel for wanted in settings.desired_subscriptions()}
+    if settings.partner_event_source or "eventbridge" not in channels:
+        return settings
+    source = partner_source(_ACCOUNT, settings.application_ids[0])
+    return settings.model_copy(update={"partner_event_source": source})
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import botocore.session
 from botocore.config import Config
@@ -61,6 +62,7 @@ def local_stack(
         _bootstrap(aws)
         cdk(project, aws, "deploy", "--method=direct", "--require-approval=never")
         variables = aws | {"SPAPI_INBOX_STACK": settings.stack_name}
+        variables |= _addresses(aws, outputs(aws, settings.stack_name))
         services = local_services(variables)
         services.store.secrets.set_credentials(credentials)
         # The emulator's CloudFormation drops this property.
@@ -104,6 +106,22 @@ def client(aws: Mapping[str, str], service: str) -> Any:
 
 def outputs(aws: Mapping[str, str], stack_name: str) -> dict[str, str]:
     return stack_outputs(stack_name, _clients(aws))
+
+
+def _addresses(aws: Mapping[str, str], deployed: Mapping[str, str]) -> dict[str, str]:
+    """Variables for the optional parts that the stack has."""
+    found = {}
+    if "ApiUrl" in deployed:
+        found["SPAPI_INBOX_API_URL"] = api_url(aws, deployed)
+    if "ConsumerQueueUrl" in deployed:
+        found["SPAPI_INBOX_CONSUMER_QUEUE_URL"] = deployed["ConsumerQueueUrl"]
+    return found
+
+
+def api_url(aws: Mapping[str, str], deployed: Mapping[str, str]) -> str:
+    """The emulator's own URL has the API's id as a subdomain, which few systems can resolve."""
+    api_id = str(urlsplit(deployed["ApiUrl"]).hostname).partition(".")[0]
+    return f"{aws['AWS_ENDPOINT_URL']}/_aws/execute-api/{api_id}"
 
 
 def _clients(aws: Mapping[str, str]) -> AwsClients:

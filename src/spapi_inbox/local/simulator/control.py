@@ -292,7 +292,7 @@ class Simulator(Gateway):
             )
             payload = notifications.finished_payload("feed", seller, feed)
             messages = self._for_subscribers(notifications.FEED, payload, *where)
-        self._send(messages)
+        self.send(messages)
         return messages[-1] if messages else self.message(notifications.FEED, payload, *where)
 
     def subscribe(
@@ -335,7 +335,7 @@ class Simulator(Gateway):
             for type_ in notifications.types_for(before, listing):
                 payload = notifications.listing_payload(type_, before, listing)
                 messages += self._for_subscribers(type_, payload, *where)
-        self._send(messages)
+        self.send(messages)
         return listing
 
 

@@ -4,7 +4,8 @@ import random
 import threading
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator import notifications
@@ -57,6 +58,8 @@ class Gateway:
         self._lock = threading.RLock()
         self._chance = random.Random(seed)
         self._faults: list[Fault] = []
+        self._late: list[tuple[float, Json]] = []  # Messages, each with the time that it is due.
+        self._withheld: list[Json] | None = None
         self._catalogues: Catalogues = defaultdict(Catalogue)
         self.accounts = Accounts(self._chance, client_id, client_secret)
         self.quotas = Quotas(enforced=quotas, application_rate=application_rate)
@@ -121,17 +124,42 @@ class Gateway:
                 self.clock.sleep(self.latency)
 
     def tick(self) -> None:
-        """Finish the reports that are due, and announce them. Every request does this first.
+        """Finish the reports and send the late messages that are due. Every request does this.
 
         `serve` ticks on its own; on a fake clock, call it after moving time.
         """
-        messages = []
         with self._lock:
-            for seller_id, report in self._reports.finish_due(self.clock.now()):
+            now = self.clock.now()
+            messages = [message for due, message in self._late if due <= now]
+            self._late = [(due, message) for due, message in self._late if due > now]
+            for seller_id, report in self._reports.finish_due(now):
                 payload = notifications.finished_payload("report", seller_id, report)
                 where = seller_id, report["marketplaceIds"][0]
                 messages += self._for_subscribers(notifications.REPORT, payload, *where)
-        self._send(messages)
+        self.send(messages)
+
+    def send(self, messages: list[Json], *, delay: float = 0) -> None:
+        """Give messages to the sink: now, or at the first tick after `delay` seconds."""
+        with self._lock:
+            if self._withheld is not None:
+                self._withheld += messages
+                return
+            if delay:
+                self._late += [(self.clock.now() + delay, message) for message in messages]
+                return
+        if sink := self.sink:
+            for message in messages:
+                sink(message)
+
+    @contextmanager
+    def withholding(self) -> Iterator[list[Json]]:
+        """Make the block one atomic change, and collect its messages instead of sending them."""
+        with self._lock:
+            self._withheld = []
+            try:
+                yield self._withheld
+            finally:
+                self._withheld = None
 
     def count(
         self, operation: str | None = None, status: int | None = None, seller: str | None = None
@@ -197,11 +225,6 @@ class Gateway:
             )
             for subscription in self.subscriptions.find(seller, region, type_)
         ]
-
-    def _send(self, messages: list[Json]) -> None:
-        if sink := self.sink:
-            for message in messages:
-                sink(message)
 
     def _answer(self, call: Call, access_token: str) -> Response:
         try:

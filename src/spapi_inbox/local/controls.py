@@ -1,0 +1,258 @@
+"""What a user can make the simulated Amazon do, by `local amazon` or over HTTP.
+
+A control is one class in `CONTROLS`. Its fields are the HTTP body and the command's parameters,
+and its docstring is the help.
+"""
+
+from abc import abstractmethod
+from decimal import Decimal
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from spapi_inbox.admin.sellers.registry import SELLER_ID
+from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
+from spapi_inbox.local.simulator import Issue, Listing, Simulator
+from spapi_inbox.local.simulator.accounts import Seller
+from spapi_inbox.local.simulator.wire import Json
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.runtime.errors import BadInput, NotFound
+
+SELLER: Final = "A1SIMULATEDSELLER"  # the one that `local up` starts with
+
+Sku = Annotated[str, Field(min_length=1, max_length=200)]
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+class Control(BaseModel):
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, use_attribute_docstrings=True
+    )
+
+    def run(self, amazon: Simulator) -> Json:
+        with amazon.withholding():
+            return self.apply(amazon)
+
+    @abstractmethod
+    def apply(self, amazon: Simulator) -> Json:
+        """Change the simulator, and return the answer."""
+
+
+class SellerControl(Control):
+    seller_id: Text = SELLER
+    """The seller."""
+
+    def seller(self, amazon: Simulator) -> Seller:
+        if (seller := amazon.accounts.sellers.get(self.seller_id)) is None:
+            raise NotFound(f"The local Amazon has no seller {self.seller_id}. See add-seller.")
+        return seller
+
+
+class Change(SellerControl):
+    """A change in one marketplace, which Amazon announces to each live subscription."""
+
+    marketplace: Text | None = None
+    """A country code or id. Default: the seller's first."""
+    notify: bool = True
+    """Whether Amazon sends its notifications."""
+    delay: float = Field(0, ge=0, le=DAY)
+    """Seconds by which the notifications are late."""
+
+    def run(self, amazon: Simulator) -> Json:
+        if self.delay and not self.notify:
+            raise BadInput("delay: has no meaning when no notification is sent.")
+        with amazon.withholding() as messages:
+            answer = self.apply(amazon)
+        sent = messages if self.notify else []
+        amazon.send(sent, delay=self.delay)
+        return answer | {"notifications": list(map(_type_of, sent))}
+
+    def where(self, amazon: Simulator) -> tuple[str, str]:
+        """The seller id and the marketplace id."""
+        ids = self.seller(amazon).marketplace_ids
+        marketplace = find_marketplace(self.marketplace or ids[0])
+        if marketplace.id not in ids:
+            raise NotFound(f"{self.seller_id} does not sell in {marketplace.country}.")
+        return self.seller_id, marketplace.id
+
+
+class AddSeller(Control):
+    """Open a seller's account at Amazon, and get a refresh token and an OAuth code.
+
+    The stack learns of the seller when you give it either one. Repeat this for new ones, or for
+    more marketplaces.
+    """
+
+    seller_id: str = Field(pattern=f"^{SELLER_ID.pattern}$")
+    """The seller."""
+    marketplaces: list[Text] = Field(["US"], min_length=1, max_length=len(MARKETPLACES))
+    """Country codes or ids."""
+    listings: int = Field(25, ge=0, le=100_000)
+    """How many listings each new marketplace starts with, from SKU-000000 up."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        ids = list(dict.fromkeys(find_marketplace(name).id for name in self.marketplaces))
+        known = amazon.accounts.sellers.get(self.seller_id)
+        new = [id for id in ids if known is None or id not in known.marketplace_ids]
+        refresh_token = amazon.add_seller(self.seller_id, ids)
+        amazon.reauthorize(self.seller_id)
+        for id in new:
+            amazon.seed_catalogue(self.seller_id, id, self.listings)
+        return {
+            "seller_id": self.seller_id,
+            "marketplace_ids": ids,
+            "refresh_token": refresh_token,
+        }
+
+
+class RevokeToken(SellerControl):
+    """Refuse a seller's tokens, as when the seller withdraws the authorisation."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        amazon.revoke(self.seller(amazon).id)
+        return {"seller_id": self.seller_id, "revoked": True}
+
+
+class RestoreToken(SellerControl):
+    """Accept a seller's tokens again."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        amazon.reauthorize(self.seller(amazon).id)
+        return {"seller_id": self.seller_id, "revoked": False}
+
+
+class ListingChange(Change):
+    sku: Sku
+    """The listing."""
+
+    def find(self, amazon: Simulator) -> Listing | None:
+        try:
+            listing = amazon.listing(*self.where(amazon), self.sku)
+        except KeyError:
+            return None
+        return None if listing.deleted else listing
+
+    def edit(self, amazon: Simulator, **fields: Any) -> Json:
+        if self.find(amazon) is None:
+            raise NotFound(f"{self.seller_id} has no listing {self.sku!r} in this marketplace.")
+        return _describe(amazon.edit(*self.where(amazon), self.sku, notify=True, **fields))
+
+
+class ListingContent(ListingChange):
+    title: Text | None = None
+    """The title."""
+    price: Decimal | None = Field(None, ge=0, max_digits=12, decimal_places=2)
+    """The price, in the marketplace's currency."""
+    quantity: int | None = Field(None, ge=0, le=10**9)
+    """The stock. With 0 the listing is not buyable, and with more it is, unless suppressed."""
+    buyable: bool | None = None
+    """Whether it can be bought, whatever its stock."""
+
+    def content(self, before: Listing | None) -> Json:
+        fields: Json = {
+            "title": self.title,
+            "price": None if self.price is None else f"{self.price:.2f}",
+            "quantity": self.quantity,
+            "buyable": self.buyable,
+        }
+        if self.buyable is None and self.quantity is not None:
+            suppressed = before is not None and any(each.enforcement for each in before.issues)
+            fields["buyable"] = self.quantity > 0 and not suppressed
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+class CreateListing(ListingContent):
+    """Create a listing. What you leave out is made up."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        if self.find(amazon):
+            raise BadInput(f"{self.seller_id} already lists {self.sku!r}. See edit-listing.")
+        fields = self.content(None)
+        return _describe(amazon.create(*self.where(amazon), self.sku, notify=True, **fields))
+
+
+class EditListing(ListingContent):
+    """Change a listing. Amazon announces no new title or price."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        if not (fields := self.content(self.find(amazon))):
+            raise BadInput("Nothing to change. Give title, price, quantity or buyable.")
+        return self.edit(amazon, **fields)
+
+
+class SuppressListing(ListingChange):
+    """Take a listing off sale, with an error that says why."""
+
+    reason: Text = "The main image is missing."
+    """The issue's message."""
+    code: Text = "18320"
+    """The issue's code."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        issue = Issue(self.code, "ERROR", self.reason, "LISTING_SUPPRESSED")
+        return self.edit(amazon, buyable=False, issues=[issue])
+
+
+class UnsuppressListing(ListingChange):
+    """Clear a listing's issues, and put it back on sale if it has stock."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        listing = self.find(amazon)
+        return self.edit(amazon, buyable=bool(listing and listing.quantity), issues=[])
+
+
+class DeleteListing(ListingChange):
+    """Delete a listing."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        return self.edit(amazon, deleted=True)
+
+
+class FinishFeed(Change):
+    """Finish a listings feed, with a processing report. No listing changes."""
+
+    accepted: list[Sku] = Field([])
+    """The SKUs that were accepted."""
+    warned: list[Sku] = Field([])
+    """The SKUs that were accepted with a warning."""
+    rejected: list[Sku] = Field([])
+    """The SKUs that were rejected."""
+    reason: Text = Issue().message
+    """The message of each warning and rejection."""
+    status: Literal["DONE", "FATAL", "CANCELLED"] = "DONE"
+    """How the feed ended."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        issues: dict[str | None, Issue] = {
+            sku: Issue(severity=severity, message=self.reason)
+            for severity, skus in (("WARNING", self.warned), ("ERROR", self.rejected))
+            for sku in skus
+        }
+        message = amazon.finish_feed(
+            *self.where(amazon), accepted=self.accepted, issues=issues, status=self.status
+        )
+        feed = message.get("detail", message)["payload"]["feedProcessingFinishedNotification"]
+        return {"seller_id": self.seller_id, "feed_id": feed["feedId"]}
+
+
+CONTROLS: Final[dict[str, type[Control]]] = {
+    "add-seller": AddSeller,
+    "revoke-token": RevokeToken,
+    "restore-token": RestoreToken,
+    "create-listing": CreateListing,
+    "edit-listing": EditListing,
+    "suppress-listing": SuppressListing,
+    "unsuppress-listing": UnsuppressListing,
+    "delete-listing": DeleteListing,
+    "finish-feed": FinishFeed,
+}
+
+
+def _describe(listing: Listing) -> Json:
+    return {name: getattr(listing, name) for name in ("seller_id", "marketplace_id", "sku", "asin")}
+
+
+def _type_of(message: Json) -> str:
+    """A notification's type, on either channel and in either of Amazon's spellings."""
+    notification = message.get("detail", message)
+    return str(notification.get("NotificationType") or notification["notificationType"])
