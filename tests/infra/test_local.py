@@ -13,7 +13,7 @@ import pytest
 from uv import find_uv_bin
 
 from spapi_inbox.admin.sellers.registry import lanes_of
-from spapi_inbox.cli.local import SELLER
+from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.sandbox import default_settings, stack_reading
 from spapi_inbox.local.stack import client, local_services, outputs, require_tools
 from spapi_inbox.local.toolkit import cdk

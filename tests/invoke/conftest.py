@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from spapi_inbox.cli.local import LISTINGS, MARKETPLACE, SELLER
 from spapi_inbox.cli.main import app
+from spapi_inbox.local.controls import SELLER, AddSeller
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.observer import Observer, wait_for
 from spapi_inbox.local.sandbox import TOKEN_PATH, default_settings
@@ -74,8 +74,7 @@ def stack(amazon, tmp_path_factory):
         stack.services.store.secrets.set_credentials(
             Credentials(amazon.client_id, amazon.client_secret)
         )
-        token = amazon.add_seller(SELLER, [MARKETPLACE])
-        amazon.seed_catalogue(SELLER, MARKETPLACE, LISTINGS)
+        token = AddSeller(seller_id=SELLER).run(amazon)["refresh_token"]
         stack.services.store.secrets.set_refresh_token(f"{SELLER}/na", token)
         stack.services.store.lanes.register(
             SELLER, "na", ["ATVPDKIKX0DER"], stack.services.clock.now()
