@@ -121,7 +121,12 @@ class Functions(Construct):
         table, bucket = self._storage.table, self._storage.bucket
         stream = str(table.table_stream_arn)
         _allow(function, "events", ["PutEvents"], [bus.event_bus_arn])
-        _allow(function, "dynamodb", ["GetItem", "BatchWriteItem"], [table.table_arn])
+        _allow(
+            function,
+            "dynamodb",
+            ["GetItem", "Query", "PutItem", "BatchWriteItem"],
+            [table.table_arn],
+        )
         reading = ["DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"]
         _allow(function, "dynamodb", reading, [stream])
         oversized = self._storage.objects(schema.INBOX_PREFIX, schema.SELLERS_PREFIX)

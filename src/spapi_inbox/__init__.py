@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spapi_inbox.runtime.errors import BadInput, NotFound, Problem, Unavailable
+from spapi_inbox.runtime.errors import BadInput, CursorExpired, NotFound, Problem, Unavailable
 
 if TYPE_CHECKING:
+    from spapi_inbox.admin.changes.page import ChangePage, RecordChange
     from spapi_inbox.admin.listings.selection import Page
     from spapi_inbox.admin.python_api import Inbox
     from spapi_inbox.admin.records import Listing, Seller, SweepStatus
@@ -20,11 +21,14 @@ else:
 
 __all__ = [
     "BadInput",
+    "ChangePage",
+    "CursorExpired",
     "Inbox",
     "Listing",
     "NotFound",
     "Page",
     "Problem",
+    "RecordChange",
     "Seller",
     "SweepStatus",
     "Unavailable",

@@ -9,6 +9,7 @@ from spapi_inbox.domain.record import Record
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events import Flat
 from spapi_inbox.reconcile.kind import AnyKind
+from spapi_inbox.store import Row
 from spapi_inbox.store.records import Records
 
 
@@ -35,6 +36,9 @@ class Copies:
     def get(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Copy]:
         """Consistent reads. Keys with no record are left out."""
         return {key: self._copy(record) for key, record in self._records.get(keys).items()}
+
+    def of_row(self, row: Row) -> Copy:
+        return self._copy(self._records.decode(row))
 
     def _copy(self, record: Record) -> Copy:
         flat = self._kinds[record.key.type].flatten(record)

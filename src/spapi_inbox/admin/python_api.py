@@ -9,6 +9,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from spapi_inbox.admin.changes.cursor import log_id
+from spapi_inbox.admin.changes.page import ChangePage, RecordChange
+from spapi_inbox.admin.changes.reader import DEFAULT_LIMIT, ChangeReader
+from spapi_inbox.admin.copies import Copies
 from spapi_inbox.admin.deployment import Deployment, find_deployment, operator_clients
 from spapi_inbox.admin.doctor import HopCheck, examine
 from spapi_inbox.admin.filters import AnyOf
@@ -167,6 +171,30 @@ class Inbox:
     def _refresher(self) -> Refresher:
         services = self._services
         return Refresher(self._select, services.store.lanes, services.turns, services.clock)
+
+    # The change log
+
+    def changes(self, after: str | None = None, *, limit: int = DEFAULT_LIMIT) -> ChangePage:
+        """What changed after a cursor. With none, the pages first hold every seller and record.
+
+        Raises `CursorExpired` if the log can no longer go on from that cursor.
+        """
+        return self._change_reader.page(after, limit)
+
+    def follow(self, after: str | None = None) -> Iterator[RecordChange]:
+        """The items of `changes`, page after page. At the head of the log it waits for more."""
+        return self._change_reader.follow(after)
+
+    @property
+    def change_log_id(self) -> str:
+        """The same for the life of the deployment, and different for every other."""
+        return log_id(self._services.environment)
+
+    @cached_property
+    def _change_reader(self) -> ChangeReader:
+        services, store = self._services, self._services.store
+        copies = Copies(store.records, services.kinds)
+        return ChangeReader(self.change_log_id, store, copies, services.clock, services.pool)
 
     # Credentials and sellers
 

@@ -1,10 +1,11 @@
-"""Publish: from the table's stream to the event bus and the history, at least once."""
+"""Publish: from the table's stream to the change log, the history and the event bus."""
 
 from collections.abc import Sequence
 
 from spapi_inbox.domain.record import Record
 from spapi_inbox.events import Event, NotificationReceived
 from spapi_inbox.publish.bus import Bus, BusEntry
+from spapi_inbox.publish.log_writer import LogWriter
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.clock import MINUTE, Clock, iso
@@ -20,9 +21,16 @@ LAG_LIMIT = 10 * MINUTE
 
 class Publisher:
     def __init__(
-        self, stream: Stream, history: History, bus: Bus, kinds: Sequence[AnyKind], clock: Clock
+        self,
+        stream: Stream,
+        log_writer: LogWriter,
+        history: History,
+        bus: Bus,
+        kinds: Sequence[AnyKind],
+        clock: Clock,
     ) -> None:
         self._stream = stream
+        self._log_writer = log_writer
         self._history = history
         self._bus = bus
         self._clock = clock
@@ -36,6 +44,7 @@ class Publisher:
         """
         self._stream.check_format()
         changes = list(map(Change, records))
+        self._log_writer.write(changes)
         entries, history, unpublished = [], [], []
         for change in changes:
             try:
@@ -67,7 +76,7 @@ class Publisher:
     def _event(self, change: Change) -> tuple[Event | None, Record | None]:
         """The change's event, if it has one, and the record whose history it belongs to."""
         name = change.announces
-        if name in self._kinds:
+        if name in self._kinds and not change.quiet:
             before, after = self._stream.records(change)
             return self._kinds[name].describe(before, after), after
         if name in self._results:

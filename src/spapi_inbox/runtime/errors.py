@@ -16,5 +16,9 @@ class NotFound(Problem):
     """What was asked for does not exist."""
 
 
+class CursorExpired(Problem):
+    """The change log can no longer go on from this cursor. The follower must start again."""
+
+
 class Unavailable(Problem):
     """A service is down or out of quota. The user made no mistake, and can try again later."""

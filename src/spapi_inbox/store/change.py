@@ -11,7 +11,8 @@ from spapi_inbox.store.table import Key
 
 RawRecord = dict[str, Any]  # as Lambda delivers it, and as `Unpublished` keeps it
 
-NOTIFICATION, CANARY = "notification", schema.CANARY  # what a row announces, besides a kind's own
+# What a row announces, besides a kind's own records and results.
+NOTIFICATION, LANE, CANARY = "notification", schema.LANE, schema.CANARY
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,18 @@ class Change:
 
     @property
     def announces(self) -> str:
-        """The name of the row's type of record or result, NOTIFICATION, CANARY, or nothing."""
+        """The name of the row's type of record or result, NOTIFICATION, LANE, CANARY, or none."""
         return self._text(schema.ANNOUNCE)
+
+    @property
+    def quiet(self) -> bool:
+        return schema.QUIET in self._image
+
+    @property
+    def record_key(self) -> tuple[str, str, str]:
+        """The lane, marketplace and name, if the row is a record."""
+        marketplace_id, _, name = self.key.sk.partition("#")
+        return self.key.pk.partition("#")[2].partition("#")[0], marketplace_id, name
 
     @property
     def key(self) -> Key:
@@ -32,5 +43,9 @@ class Change:
         """An inbox row names its seller. Any other row has the lane in its key."""
         return self._text("seller_id") or self.key.pk.partition("#")[2].partition("/")[0] or None
 
+    @property
+    def _image(self) -> dict[str, Any]:
+        return self.raw["dynamodb"].get("NewImage") or {}
+
     def _text(self, name: str) -> str:
-        return str((self.raw["dynamodb"].get("NewImage") or {}).get(name, {}).get("S", ""))
+        return str(self._image.get(name, {}).get("S", ""))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.removal import RemovalScope
 from spapi_inbox.store import schema
-from spapi_inbox.store.change import Change
+from spapi_inbox.store.change import LANE, Change
+from spapi_inbox.store.change_log import RESET, SELLER, LogEntry
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.table import Key, Row, Write
 
@@ -48,6 +49,22 @@ class Eraser:
                 self.store.bodies.erase(name)
         return erased
 
+    def erase_log_entries(self, scope: RemovalScope, since: float | None, now: float) -> int:
+        """The names of records in the change log since then. Call it after erasing the rows."""
+
+        def covered(entry: LogEntry) -> bool:
+            names_record = entry.type not in (SELLER, RESET)
+            return names_record and scope.covers(entry.lane, entry.marketplace_id)
+
+        erased = self.store.change_log.erase(covered, since)
+        # If it was added again meanwhile, followers may hold records that have just been erased.
+        lanes = self.store.lanes.registered(scope.seller_id)
+        back = [
+            lane for lane in lanes if any(scope.covers(lane.id, id) for id in lane.marketplace_ids)
+        ]
+        self.store.change_log.append((LogEntry(RESET, lane.id) for lane in back), now)
+        return erased
+
     def erase_folders(self, scope: RemovalScope) -> None:
         """Every object of the seller, or of its closing lanes."""
         if scope.whole_seller:
@@ -72,8 +89,8 @@ class Eraser:
         """A batch holds many sellers' changes. The others' are saved again before it is deleted."""
 
         def covered(change: Change) -> bool:
-            if change.seller_id != scope.seller_id:
-                return False
+            if change.seller_id != scope.seller_id or change.announces == LANE:
+                return False  # a lane's change tells followers of the removal
             return scope.whole_seller or change.key in entries or _covers_row(scope, change.key)
 
         erased = 0

@@ -12,6 +12,7 @@ from spapi_inbox.domain.lane import (
     lane_id,
     lanes_prefix,
 )
+from spapi_inbox.store import schema
 from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write, set_or_remove
 
 PARTITION = "lanes"
@@ -26,12 +27,12 @@ class Lanes:
 
     def get(self, lane: str) -> Lane | None:
         row = self._table.get(Key(PARTITION, lane))
-        return _lane(row) if row else None
+        return decode_lane(row) if row else None
 
     def all(self, seller_id: str | None = None) -> list[Lane]:
         """Every lane, or one seller's, the removed ones included."""
         rows = self._table.query(PARTITION, prefix=lanes_prefix(seller_id))
-        return list(map(_lane, rows))
+        return list(map(decode_lane, rows))
 
     def registered(self, seller_id: str | None = None) -> list[Lane]:
         return [lane for lane in self.all(seller_id) if lane.status is not Status.REMOVED]
@@ -58,10 +59,11 @@ class Lanes:
             "added_at": added_at,
             "first_revision": first,
             "retried_at": now,
+            schema.ANNOUNCE: schema.LANE,
         }
         self._table.stamp_format()
         self._table.write(Write(Key(PARTITION, lane_id(seller_id, region)), row))
-        return _lane(row)
+        return decode_lane(row)
 
     def remove_marketplaces(self, lane: Lane, ids: Collection[str], now: float) -> None:
         """Take some of a lane's marketplaces away, and let it try the others at once."""
@@ -90,13 +92,24 @@ class Lanes:
         )
 
 
+def kept_marketplaces(lane: Lane | None) -> frozenset[str]:
+    """Those whose records are part of the copy. The rows of any other wait for erasure."""
+    return frozenset(lane.marketplace_ids if lane and lane.status is not Status.REMOVED else ())
+
+
+def keeps(lane: Lane | None, marketplace_id: str = "") -> bool:
+    """Whether the lane is part of the copy, with this marketplace if one is named."""
+    kept = kept_marketplaces(lane)
+    return marketplace_id in kept if marketplace_id else bool(kept)
+
+
 def _stored(values: Row) -> Row:
-    return values | {
-        name: ",".join(values[name] or ()) or None for name in ID_LISTS if name in values
-    }
+    """The pace is saved often and is no news, so that write is kept from the publisher."""
+    lists = {name: ",".join(values[name] or ()) or None for name in ID_LISTS if name in values}
+    return values | lists | {schema.ANNOUNCE: None if set(values) == {"pace"} else schema.LANE}
 
 
-def _lane(row: Row) -> Lane:
+def decode_lane(row: Row) -> Lane:
     values = {field.name: row[field.name] for field in fields(Lane) if field.name in row}
     values |= {name: tuple(row[name].split(",")) for name in ID_LISTS if name in row}
     values["status"] = Status(row["status"])

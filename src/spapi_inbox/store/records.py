@@ -34,7 +34,8 @@ class Records:
             "digest": work.digest,
             "changed_at": work.read_at,
             "saved_at": work.read_at,
-            schema.ANNOUNCE: key.type if announce else None,
+            schema.ANNOUNCE: key.type,
+            schema.QUIET: None if announce else True,
             **self._bodies.pack(body, f"{schema.SELLERS_PREFIX}{key.lane}/{folder(key.type)}/"),
         }
         return Write(_row_key(key), row | (self._in_group(key, group) if group else {}))
@@ -45,7 +46,8 @@ class Records:
             "state": work.state,
             "revision": work.revision,
             "changed_at": work.read_at,
-            schema.ANNOUNCE: work.key.type if work.state is State.DELETED else None,
+            schema.ANNOUNCE: work.key.type,
+            schema.QUIET: None if work.state is State.DELETED else True,
             **self._in_group(work.key, str(work.state)),
         }
         return Write(_row_key(work.key), update=set_or_remove(values), values=values)

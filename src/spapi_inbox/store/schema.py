@@ -19,8 +19,10 @@ LIST_SORT_KEY = "list_sk"
 LIST_ATTRIBUTES = ("seller_id", "type")
 
 # The stream hands the publisher only rows that have this attribute. Its value is a type of
-# record, the name of a result, "notification" or CANARY.
+# record, the name of a result, "notification", LANE or CANARY.
 ANNOUNCE = "announce"
+QUIET = "quiet"  # on a record whose change is logged but makes no event, such as an import
+LANE = "lane"
 CANARY = "canary"  # makes no event: the publisher acknowledges it, to show that it is running
 
 # Prefixes in the bucket. The first three hold what is too large for an item.

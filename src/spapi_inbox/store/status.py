@@ -59,10 +59,10 @@ class Surveys:
         self._table.write(Write(Key(PARTITION, iso(survey.at)), row))
 
     def latest(self) -> Survey | None:
-        return next(map(_survey, self._table.query(PARTITION, descending=True, page=1)), None)
+        return next(map(decode_survey, self._table.query(PARTITION, descending=True, page=1)), None)
 
     def since(self, moment: float) -> list[Survey]:
-        return list(map(_survey, self._table.query(PARTITION, first=iso(moment))))
+        return list(map(decode_survey, self._table.query(PARTITION, first=iso(moment))))
 
 
 class LastRead:
@@ -101,7 +101,7 @@ class PublisherStatus:
         self._table = table
 
     def acknowledge(self, canary: Row) -> None:
-        self._put(self.ACKNOWLEDGED, _survey(canary).at)
+        self._put(self.ACKNOWLEDGED, decode_survey(canary).at)
 
     def note_lag(self, now: float) -> None:
         self._put(self.LAGGED, now)
@@ -112,11 +112,10 @@ class PublisherStatus:
         return PublisherProgress(*(rows[key]["at"] if key in rows else 0 for key in keys))
 
     def _put(self, key: Key, at: float) -> None:
-        # A batch write is the only write that the publisher's role allows.
         self._table.write_many([Write(key, {"at": at})])
 
 
-def _survey(row: Row) -> Survey:
+def decode_survey(row: Row) -> Survey:
     """A command may be older than the deployment, so figures that it doesn't know are left out."""
     figures = json.loads(row["figures"])
     return Survey(**{f.name: figures[f.name] for f in fields(Survey) if f.name in figures})

@@ -8,6 +8,7 @@ from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.settings import Settings
 from spapi_inbox.store import history, records, results, work_rows
 from spapi_inbox.store.bodies import Bodies
+from spapi_inbox.store.change_log import ChangeLog
 from spapi_inbox.store.cleanup import Cleanup
 from spapi_inbox.store.counts import Counts
 from spapi_inbox.store.holds import Holds
@@ -40,6 +41,7 @@ class Store:
         self.bodies = bodies
         self.secrets = secrets
         self.unpublished = unpublished
+        self.change_log = ChangeLog(table, settings.history_retention_days)
         self.counts = Counts(table)
         self.history = history.History(table, bodies, settings.history_retention_days)
         self.holds = Holds(table, bodies)

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 from aws_lambda_powertools.utilities.data_classes.dynamo_db_stream_event import StreamRecord
 
+from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.record import Record
 from spapi_inbox.store.change import Change
 from spapi_inbox.store.inbox import Entry
+from spapi_inbox.store.lanes import decode_lane
+from spapi_inbox.store.status import decode_survey
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.table import Row
 
@@ -42,6 +45,14 @@ class Stream:
         old, new = rows(change)
         decode = self._store.records.decode
         return decode(old) if old else None, decode(new)
+
+    def lanes(self, change: Change) -> tuple[Lane | None, Lane]:
+        """The lane before and after."""
+        old, new = rows(change)
+        return decode_lane(old) if old else None, decode_lane(new)
+
+    def canary_time(self, canary: Change) -> float:
+        return decode_survey(rows(canary).new).at
 
     def result(self, change: Change) -> dict[str, Any]:
         """The fields of the event that a task stored."""
