@@ -12,7 +12,7 @@ import pytest
 import urllib3
 
 from spapi_inbox.admin.deployment import Deployment
-from spapi_inbox.cli.local import MARKETPLACE, SELLER
+from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.relay import reachable
 from spapi_inbox.local.sam import confined
 from spapi_inbox.project import ROOT
@@ -164,7 +164,7 @@ def test_a_bad_event_gets_one_line(invoke, tmp_path, function, content, cause):
 
 def test_the_simulators_download_links_lead_back_through_the_relay(stack, amazon):
     services = stack.services
-    sent = amazon.finish_feed(SELLER, MARKETPLACE, accepted=["SKU-000009"])
+    sent = amazon.finish_feed(SELLER, "US", accepted=["SKU-000009"])
     document = sent["payload"]["feedProcessingFinishedNotification"]["resultFeedDocumentId"]
     login = services.login(lambda: services.store.secrets.refresh_token(f"{SELLER}/na"))
     endpoint = services.environment.amazon_endpoint.format(region="na")

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from spapi_inbox.cli.local import MARKETPLACE, SELLER
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.kinds.listings.work import ASIN, FEED, LISTING
+from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.observer import wait_for
 from spapi_inbox.notifications.parse import parse
 from spapi_inbox.project import ROOT
@@ -55,7 +55,7 @@ def test_reconcile_takes_the_lanes_turn_and_reads_what_is_due(run, stack, amazon
     services.turns.wake(LANE)  # Another worker has the turn.
 
     assert run("reconcile")["again"] is False
-    truth = amazon.truth(SELLER, MARKETPLACE, services.settings.datasets)
+    truth = amazon.truth(SELLER, "US", services.settings.datasets)
     assert services.store.records.get([key])[key].item == truth[key.name]
 
 
