@@ -8,22 +8,34 @@ from spapi_inbox.events.listings import (
     Issue,
     ListingChanged,
     SweepFinished,
+    TextChange,
 )
 from spapi_inbox.events.model import Event, Flat
 from spapi_inbox.events.notifications import NotificationReceived
+from spapi_inbox.events.sellers import (
+    AuthorizationLost,
+    AuthorizationRegained,
+    ImportFinished,
+    SellerRemoved,
+)
 
 SOURCE = "spapi-inbox"
 
 __all__ = [
     "SOURCE",
+    "AuthorizationLost",
+    "AuthorizationRegained",
     "Change",
     "Event",
     "Facts",
     "FeedFinished",
     "Flat",
     "FlatListing",
+    "ImportFinished",
     "Issue",
     "ListingChanged",
     "NotificationReceived",
+    "SellerRemoved",
     "SweepFinished",
+    "TextChange",
 ]

@@ -1,7 +1,11 @@
 """Listings: their flat fields, and the events about them, their feeds and their sweeps."""
 
+import shlex
 from enum import StrEnum
 from typing import Any
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from spapi_inbox.events.model import Event, Flat, Model, Money, Timestamp
 
@@ -23,6 +27,11 @@ class Change(StrEnum):
     QUANTITY_CHANGED = "quantity_changed"
     ATTRIBUTES_CHANGED = "attributes_changed"
     OTHER = "other"
+    # These come in addition to one of the above, and say more about it.
+    TITLE_CHANGED = "title_changed"
+    IMAGE_CHANGED = "image_changed"
+    TITLE_OVERRIDDEN = "title_overridden"
+    TITLE_OVERRIDE_ENDED = "title_override_ended"
 
 
 class Facts(Model):
@@ -59,11 +68,22 @@ class FlatListing(Facts, Flat):
     problem_since: Timestamp | None = None  # None if it began before we first read the listing
 
 
+class TextChange(Model):
+    old: str | None
+    new: str | None
+
+
 class ListingChanged(Event):
-    """Delivered at least once and in any order: drop one whose `revision` you have passed."""
+    """Delivered at least once and in any order.
+
+    Keep the `after` with the highest `revision`. Act on `changes` once for each revision.
+    """
 
     detail_type = "Listing Changed"
-    bulky = ("issues_raised", "issues_cleared")
+    bulky = (
+        *("after", "issues_raised", "issues_cleared"),
+        *("title_change", "image_change", "changed_attributes", "submitted_title"),
+    )
 
     seller_id: str
     marketplace_id: str
@@ -73,9 +93,30 @@ class ListingChanged(Event):
     changed_at: str
     changes: list[Change]
     before: Facts | None
-    after: Facts
+    # Only `Facts` in a history entry, and in an event that release 0.1 published.
+    after: FlatListing | SkipJsonSchema[Facts] = Field(union_mode="left_to_right")
     issues_raised: list[Issue] = []
     issues_cleared: list[Issue] = []
+    title_change: TextChange | None = None
+    image_change: TextChange | None = None
+    changed_attributes: list[str] | None = None  # None if release 0.1 described the change
+    submitted_title: str | None = None  # while Amazon shows another
+
+    def essentials(self) -> dict[str, Any]:
+        """The issues that matter most come first, so that they survive the cut."""
+        fields = self.fields()
+        for issues in (fields["after"].get("issues", []), fields["issues_raised"]):
+            issues.sort(key=lambda issue: (not issue["enforcements"], issue["severity"] != "ERROR"))
+        return fields
+
+    def command_for_rest(self) -> str:
+        scope = ["--seller", self.seller_id, "--marketplace", self.marketplace_id]
+        return shlex.join(["spapi-inbox", "listings", "get", *scope, "--json", "--", self.sku])
+
+    def for_history(self) -> dict[str, Any]:
+        """What changed, without the title and issues that didn't: a row is billed by the KB."""
+        fields = self.fields()
+        return fields | {"after": {name: fields["after"][name] for name in Facts.model_fields}}
 
 
 class FeedFinished(Event):
@@ -91,6 +132,11 @@ class FeedFinished(Event):
     issues: list[dict[str, Any]] = []
     skus: list[str] = []
     error: str | None
+
+    def command_for_rest(self) -> str:
+        return shlex.join(
+            ["spapi-inbox", "feeds", "show", self.feed_id, "--seller", self.seller_id]
+        )
 
 
 class SweepFinished(Event):

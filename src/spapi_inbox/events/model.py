@@ -16,14 +16,30 @@ Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 class Model(BaseModel):
     # Unknown fields are ignored: later releases add some. A model's validator is built on first
     # use, because every function imports these and most use few.
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, json_schema_serialization_defaults_required=True
+    )
 
 
 class Event(Model):
     detail_type: ClassVar[str]
-    bulky: ClassVar[tuple[str, ...]] = ()  # fields that are emptied if the event is too large
+    bulky: ClassVar[tuple[str, ...]] = ()  # fields that are cut short if the event is too large
 
     truncated: bool = False
+    rest: str | None = None  # if truncated, the command that shows what was cut
+
+    def fields(self) -> dict[str, Any]:
+        return self.model_dump()
+
+    def essentials(self) -> dict[str, Any]:
+        """The fields of an event that is too large, before its bulky ones are cut short."""
+        return self.fields()
+
+    def command_for_rest(self) -> str | None:
+        return None
+
+    def for_history(self) -> dict[str, Any]:
+        return self.fields()
 
 
 class Flat(Model):

@@ -1,5 +1,6 @@
 """The event that passes a notification on."""
 
+import shlex
 from typing import Any
 
 from spapi_inbox.events.model import Event
@@ -9,7 +10,6 @@ class NotificationReceived(Event):
     """A notification of a type that causes no read."""
 
     detail_type = "Notification Received"
-    bulky = ("payload",)
 
     type: str
     payload_version: str
@@ -20,3 +20,13 @@ class NotificationReceived(Event):
     event_time: str | None
     received_at: str
     payload: Any = None
+
+    def fields(self) -> dict[str, Any]:
+        # The payload goes as it is: pydantic would round its long numbers.
+        return self.model_dump(exclude={"payload"}) | {"payload": self.payload}
+
+    def essentials(self) -> dict[str, Any]:
+        return self.fields() | {"payload": None}
+
+    def command_for_rest(self) -> str:
+        return shlex.join(["spapi-inbox", "notifications", "show", self.notification_id])

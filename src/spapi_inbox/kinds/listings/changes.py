@@ -1,10 +1,11 @@
 """What changed between two copies of a listing, in plain terms."""
 
 from spapi_inbox.domain.lane import seller_of
-from spapi_inbox.domain.record import Record, State
-from spapi_inbox.events import Change, Facts, Issue, ListingChanged
+from spapi_inbox.domain.record import Item, Record, State
+from spapi_inbox.events import Change, Facts, Issue, ListingChanged, TextChange
 from spapi_inbox.kinds.listings import comparison, listing
 from spapi_inbox.kinds.listings.comparison import ATTRIBUTES
+from spapi_inbox.kinds.listings.flat import flatten, issues_of
 from spapi_inbox.runtime import shapes
 from spapi_inbox.runtime.clock import iso
 from spapi_inbox.settings.model import DATASETS
@@ -41,6 +42,21 @@ def describe_change(old: Record | None, new: Record) -> ListingChanged | None:
         changes += _edits(edited, new, datasets, explained=bool(changes))
     if not changes:
         return None
+
+    flat = flatten(new)
+    was = flatten(edited) if edited else flat
+    title, image = _text_change(was.title, flat.title), _text_change(was.image_url, flat.image_url)
+    submitted = _overridden_title(new)
+    overridden = bool(submitted)
+    flipped = ATTRIBUTES in datasets and overridden != bool(old and _overridden_title(old))
+    found = {
+        Change.TITLE_CHANGED: bool(title),
+        Change.IMAGE_CHANGED: bool(image),
+        Change.TITLE_OVERRIDDEN: flipped and overridden,
+        Change.TITLE_OVERRIDE_ENDED: flipped and not overridden and bool(edited),
+    }
+    changes += [change for change, happened in found.items() if happened]
+    by_seller = Change.ATTRIBUTES_CHANGED in changes
     return ListingChanged(
         seller_id=seller_of(new.key.lane),
         marketplace_id=new.key.marketplace_id,
@@ -50,10 +66,44 @@ def describe_change(old: Record | None, new: Record) -> ListingChanged | None:
         changed_at=iso(new.changed_at),
         changes=changes,
         before=before if old else None,
-        after=after,
+        after=flat.model_copy(update=dict(after)),  # a deleted listing has no price or quantity
         issues_raised=raised,
         issues_cleared=cleared,
+        title_change=title,
+        image_change=image,
+        changed_attributes=_changed_attributes(edited, new) if edited and by_seller else [],
+        submitted_title=submitted,
     )
+
+
+def _text_change(old: str | None, new: str | None) -> TextChange | None:
+    return TextChange(old=old, new=new) if old != new else None
+
+
+def _attributes(item: Item) -> Item:
+    attributes = item.get(ATTRIBUTES)
+    return attributes if isinstance(attributes, dict) else {}
+
+
+def _overridden_title(record: Record) -> str | None:
+    """The title that the seller submitted, if Amazon shows another. Spacing does not count."""
+    shown = shapes.text(listing.summary(record.item).get("itemName"))
+    names = shapes.objects(_attributes(record.item).get("item_name"))
+    submitted = [title for name in names if (title := shapes.text(name.get("value")))]
+    if record.state is State.DELETED or not shown or not submitted:
+        return None
+    return None if shown.split() in map(str.split, submitted) else submitted[0]
+
+
+def _changed_attributes(old: Record, new: Record) -> list[str]:
+    """Those that only gained or lost an inner field are named if no other differs."""
+    was, now = (comparison.canonical(ATTRIBUTES, _attributes(record.item)) for record in (old, new))
+    unequal = [name for name in sorted({*was, *now}) if was.get(name) != now.get(name)]
+    return [
+        name
+        for name in unequal
+        if comparison.differs(ATTRIBUTES, {name: was.get(name)}, {name: now.get(name)})
+    ] or unequal
 
 
 def _same_view(old: Record | None, new: Record) -> bool:
@@ -126,17 +176,7 @@ def _issue_changes(old: Record | None, new: Record) -> tuple[list[Issue], list[I
 
 def _issues(document: Record, by_message: bool) -> dict[tuple[str | None, ...], Issue]:
     """By what makes an issue the same one. Its message counts only if it has no code."""
-    issues = (
-        Issue(
-            code=shapes.text(issue.get("code")),
-            severity=shapes.text(issue.get("severity")),
-            message=shapes.text(issue.get("message")),
-            attribute_names=sorted(shapes.texts(issue.get("attributeNames"))),
-            enforcements=listing.enforcements(issue, document.as_of),
-        )
-        for issue in listing.issues(document.item)
-    )
     return {
         (i.code or (i.message if by_message else None), i.severity, *i.attribute_names): i
-        for i in issues
+        for i in issues_of(document)
     }

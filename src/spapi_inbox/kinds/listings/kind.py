@@ -1,10 +1,11 @@
 """Listings, as the engine sees them."""
 
-from spapi_inbox.events import FeedFinished, FlatListing, SweepFinished
+from spapi_inbox.events import FeedFinished, FlatListing, ImportFinished, SweepFinished
 from spapi_inbox.kinds.listings import reads
 from spapi_inbox.kinds.listings.changes import describe_change
 from spapi_inbox.kinds.listings.feeds import feed_step
 from spapi_inbox.kinds.listings.flat import flatten
+from spapi_inbox.kinds.listings.imports import IMPORT, import_step
 from spapi_inbox.kinds.listings.marks import asin_step, marks_for
 from spapi_inbox.kinds.listings.missing import missing_step
 from spapi_inbox.kinds.listings.sweeps.steps import sweep_step
@@ -26,9 +27,10 @@ LISTINGS = Kind(
     tasks={
         FULL_SWEEP: sweep_step,
         RECENT_SWEEP: sweep_step,
+        IMPORT: import_step,
         MISSING: missing_step,
         ASIN: asin_step,
         FEED: feed_step,
     },
-    results={"feed": FeedFinished, "sweep": SweepFinished},
+    results={"feed": FeedFinished, "sweep": SweepFinished, IMPORT: ImportFinished},
 )
