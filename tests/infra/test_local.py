@@ -10,12 +10,15 @@ from contextlib import contextmanager
 from zipfile import ZipFile
 
 import pytest
+import urllib3
 from uv import find_uv_bin
 
+from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.sellers.registry import lanes_of
+from spapi_inbox.local.control_server import URL_VARIABLE
 from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.sandbox import default_settings, stack_reading
-from spapi_inbox.local.stack import client, local_services, outputs, require_tools
+from spapi_inbox.local.stack import client, local_deployment, local_services, outputs, require_tools
 from spapi_inbox.local.toolkit import cdk
 from spapi_inbox.project import ROOT
 from spapi_inbox.runtime.errors import Problem
@@ -97,14 +100,20 @@ def test_a_mistake_in_the_settings_ends_synth_with_one_line(site, tmp_path):
 
 
 def test_local_up_deploys_survives_destroy_and_import_and_stops_cleanly(site, tmp_path):
-    # No partner source: the emulator cannot import a bus.
-    (tmp_path / "spapi-inbox.toml").write_text('application_ids = ["a"]\nstack_name = "shop"')
+    # Listing types would bring a partner bus, and the emulator cannot import that.
+    (tmp_path / "spapi-inbox.toml").write_text(
+        'application_ids = ["a"]\nstack_name = "shop"\nsubscriptions = { listings = false }'
+    )
     env, project = tmp_path / "env", tmp_path / "cdk"
     with started(site, tmp_path, "local", "up", "--dir", ".") as process:
         wait_for(lambda: env.exists() or process.poll() is not None)
         aws = dict(line.split("=", 1) for line in env.read_text().splitlines())
         before = outputs(aws, aws["SPAPI_INBOX_STACK"])
         assert lanes_of(local_services(aws), SELLER)
+        hops = Inbox.of(local_deployment(aws)).doctor(probe_seconds=None)
+        assert {hop.status for hop in hops} == {"ok", "unused"}
+        feed = urllib3.request("POST", f"{aws[URL_VARIABLE]}/finish-feed", json={}).json()
+        assert feed["notifications"] == ["FEED_PROCESSING_FINISHED"]
         sqs, dynamodb = client(aws, "sqs"), client(aws, "dynamodb")
         row = {"pk": {"S": "kept"}, "sk": {"S": "kept"}}
         dlq = sqs.get_queue_url(QueueName="shop-dlq")["QueueUrl"]
