@@ -21,7 +21,7 @@ demo: install
 # SlipCover measures branches at almost no cost; coverage.py's tracer nearly triples the tests' time.
 # It warns that it can't measure branches in the test files, which we don't ask of it.
 test: export PYTHONWARNINGS := ignore:Unable to activate pytest branch coverage
-test: lint
+test: lint examples/consumer/node_modules/.package-lock.json
 	$(BIN)/python -m slipcover -m pytest -n 2 --dist loadgroup
 
 lint: install
@@ -68,3 +68,7 @@ node_modules/.package-lock.json: package.json package-lock.json
 	@command -v npm >/dev/null || \
 	  { echo "Node.js is not on the PATH, and CDK needs it. Get it at https://nodejs.org" >&2; exit 1; }
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error
+
+# Only the tests need this example's dependencies.
+examples/consumer/node_modules/.package-lock.json: examples/consumer/package-lock.json
+	npm ci --prefix examples/consumer --ignore-scripts --no-audit --no-fund --loglevel=error

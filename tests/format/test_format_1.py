@@ -6,6 +6,8 @@ import pytest
 
 from spapi_inbox import Inbox
 from spapi_inbox.domain.drift import Drift, SubscriptionState
+from spapi_inbox.events import Facts
+from spapi_inbox.kinds.listings.imports import IMPORT
 from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.kinds.listings.work import MISSING
 from spapi_inbox.runtime.clock import HOUR
@@ -47,6 +49,7 @@ def test_sellers_listings_and_their_history_are_read(world):
     for sku, quantity in [(ODD_SKU, 7), ("LARGE", 9)]:
         (event,) = inbox.history(listings[sku])
         assert (event.sku, event.after.quantity) == (sku, quantity)
+        assert (type(event.after), event.changed_attributes) == (Facts, None)
 
 
 def test_a_stored_document_still_has_its_digest_so_an_upgrade_announces_nothing(world):
@@ -61,7 +64,7 @@ def test_work_and_its_results_are_read(world):
     works = services.store.work.tickets(map(services.store.types.key, rows))
     assert (len(works), {key.type for key in works}) == (
         len(rows),
-        set(services.store.types.by_name) - {MISSING},
+        set(services.store.types.by_name) - {IMPORT, MISSING},
     )
     for name, sku in ((FAILED, "FAILED"), (RETRYING, "RETRYING")):
         assert [work.key.name for work in services.store.work.in_trouble(name)] == [sku]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from spapi_inbox import events
+from spapi_inbox.events.schemas import MODELS
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.runtime.clock import DAY, HOUR
 from spapi_inbox.wiring.publish import publish
@@ -108,7 +109,7 @@ def test_an_outage_fails_the_batch_so_that_the_stream_delivers_it_again(world):
         world.events()
 
 
-def test_a_noted_payload_keeps_its_numbers_and_a_huge_one_is_left_in_the_inbox(world):
+def test_a_noted_payload_keeps_its_numbers_and_a_huge_one_is_left_in_the_inbox(world, cli):
     number = "0.12345678901234567890123"
     small = json.dumps(world.amazon.message("NEW_TYPE", {"Amount": "@"}, SELLER))
     large = [
@@ -119,6 +120,7 @@ def test_a_noted_payload_keeps_its_numbers_and_a_huge_one_is_left_in_the_inbox(w
     assert f'"amount":{number}' in world.aws.events.entries[1]["Detail"]
     assert [event["truncated"] for event in published] == [False] * 9 + [True]
     assert events.NotificationReceived(**published[-1]).payload is None
+    assert "x" * 10**6 in cli(*published[-1]["rest"].split()[1:], "--json").stdout
 
 
 def test_the_docs_show_each_event_with_exactly_its_fields_and_every_change():
@@ -126,9 +128,7 @@ def test_the_docs_show_each_event_with_exactly_its_fields_and_every_change():
     examples = dict(
         re.findall(r"^## ([\w ]+)\n(?:(?!^## ).)*?```json\n(.*?)```", text, re.S | re.M)
     )
-    for model in events.Event.__subclasses__():
-        if model.__module__ != events.__name__:
-            continue  # the event of a kind that a test has added
+    for model in MODELS:
         example = json.loads(examples[model.detail_type])
         assert model(**example).model_dump(mode="json") == example
     assert all(f"`{change}`" in text for change in events.Change)

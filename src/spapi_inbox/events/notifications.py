@@ -29,4 +29,4 @@ class NotificationReceived(Event):
         return self.fields() | {"payload": None}
 
     def command_for_rest(self) -> str:
-        return shlex.join(["spapi-inbox", "notifications", "show", self.notification_id])
+        return shlex.join(["spapi-inbox", "inbox", "show", self.notification_id])

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from spapi_inbox.domain.record import Record
 from spapi_inbox.events import Event, NotificationReceived
 from spapi_inbox.publish.bus import Bus, BusEntry
+from spapi_inbox.publish.detail import bus_detail, history_detail
 from spapi_inbox.publish.log_writer import LogWriter
+from spapi_inbox.publish.sellers import describe_lane
 from spapi_inbox.reconcile.kind import AnyKind
-from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.clock import MINUTE, Clock, iso
 from spapi_inbox.runtime.telemetry import log
-from spapi_inbox.store.change import CANARY, NOTIFICATION, Change, RawRecord
+from spapi_inbox.store.change import CANARY, LANE, NOTIFICATION, Change, RawRecord
 from spapi_inbox.store.history import History
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.stream import Stream, written_at
 
-MAX_DETAIL_BYTES = 200_000  # fits every kind of target that a rule can have
 LAG_LIMIT = 10 * MINUTE
 
 
@@ -50,10 +50,9 @@ class Publisher:
             try:
                 event, record = self._event(change)
                 if event:
-                    detail = _detail(event)
-                    entries.append(BusEntry(change, event.detail_type, detail))
+                    entries.append(BusEntry(change, event.detail_type, bus_detail(event)))
                     if record:
-                        history.append((record.key, record.revision, detail))
+                        history.append((record.key, record.revision, history_detail(event)))
             except Exception:
                 log.exception("No event could be made", extra={"keys": change.key._asdict()})
                 unpublished.append(change)
@@ -81,6 +80,9 @@ class Publisher:
             return self._kinds[name].describe(before, after), after
         if name in self._results:
             return self._results[name](**self._stream.result(change)), None
+        if name == LANE:
+            at = written_at(change) or self._clock.now()
+            return describe_lane(*self._stream.lanes(change), at), None
         if name == NOTIFICATION:
             return _received(self._stream.inbox_entry(change)), None
         return None, None
@@ -99,14 +101,3 @@ def _received(entry: Entry) -> NotificationReceived:
         received_at=iso(entry.received_at),
         payload=notification.document["payload"],
     )
-
-
-def _detail(event: Event) -> str:
-    """The event's JSON. If it is too large, its bulky fields are left out and it says so."""
-    fields = event.model_dump(exclude={"payload"})
-    if isinstance(event, NotificationReceived):
-        fields["payload"] = event.payload  # as it is: pydantic would round its long numbers
-    detail = exact_json.dumps(fields)
-    if len(detail.encode()) > MAX_DETAIL_BYTES:
-        detail = exact_json.dumps(event.model_dump(exclude=set(event.bulky)) | {"truncated": True})
-    return detail
