@@ -128,7 +128,7 @@ def test_an_interrupted_removal_is_finished_by_running_it_again(world, inbox):
     usual, world.aws.intercept = world.aws.intercept, break_midway
     with pytest.raises(ClientError):
         inbox.remove_seller(SELLER)
-    assert inbox.sellers() == []
+    assert {(each.status, each.removal) for each in inbox.sellers()} == {("removing", "stuck")}
     assert "listing" in kinds(mentions(world, SELLER))
     world.aws.intercept = usual
     assert inbox.remove_seller(SELLER) == []
@@ -139,7 +139,7 @@ def test_a_failed_unsubscribe_keeps_only_its_row_for_the_next_run(world, inbox):
     with world.amazon.inject(500, operation="deleteSubscriptionById"):
         (failure,) = inbox.remove_seller(SELLER)
     assert STATUS in failure
-    assert kinds(mentions(world, SELLER)) == {"lanes", "subscription"}
+    assert kinds(mentions(world, SELLER)) == {"lanes", "subscription", "removals"}
     assert inbox.remove_seller(SELLER) == []
     assert mentions(world, SELLER).keys() == STUBS
 

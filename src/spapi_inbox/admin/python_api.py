@@ -20,8 +20,11 @@ from spapi_inbox.admin.listings.lookup import changes_of, find_by_sku, only_matc
 from spapi_inbox.admin.listings.refresh import MissingCount, Refresher
 from spapi_inbox.admin.listings.selection import Filters, Page, Selection
 from spapi_inbox.admin.listings.sweeps import Sweeps
-from spapi_inbox.admin.records import Listing, Seller, SweepStatus
-from spapi_inbox.admin.sellers import erasure, registry
+from spapi_inbox.admin.records import Listing, SweepStatus
+from spapi_inbox.admin.records import Seller as Seller
+from spapi_inbox.admin.sellers import erasure, registry, removals, status
+from spapi_inbox.admin.sellers.onboarding import AddedSeller, onboard
+from spapi_inbox.admin.sellers.status import SellerDetail
 from spapi_inbox.admin.setup.credentials import check_credentials, set_credentials
 from spapi_inbox.admin.stack_name import choose_stack, find_settings
 from spapi_inbox.admin.subscriptions.operations import Subscriptions
@@ -33,6 +36,7 @@ from spapi_inbox.admin.triage.notifications import Notifications
 from spapi_inbox.admin.triage.replay import Replayed, Replayer, Tracker
 from spapi_inbox.events import ListingChanged
 from spapi_inbox.notifications.files import SavedMessage
+from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.wiring import health
@@ -208,23 +212,45 @@ class Inbox:
             partial(registry.try_again, services),
         )
 
-    def sellers(self, seller_id: AnyOf = None) -> list[Seller]:
-        return list(map(Seller.of, registry.lanes_of(self._services, seller_id)))
+    def sellers(self, seller_id: AnyOf = None) -> list[SellerDetail]:
+        """The registered sellers, and the removed ones that are not yet erased."""
+        return status.sellers(self._services, seller_id)
 
     def add_seller(
-        self, seller_id: str, marketplaces: Iterable[str], refresh_token: str
-    ) -> list[Seller]:
-        """Check the token and begin the import. Call it again for a new token or marketplace."""
-        lanes = registry.add_seller(self._services, seller_id, _names(marketplaces), refresh_token)
-        return list(map(Seller.of, lanes))
+        self,
+        seller_id: str,
+        marketplaces: Iterable[str] | None = None,
+        refresh_token: str | None = None,
+        *,
+        code: str | None = None,
+        redirect_uri: str | None = None,
+        subscribe: bool = True,
+        within: float | None = None,
+    ) -> list[AddedSeller]:
+        """Check a refresh token or an OAuth `code`, subscribe, and begin the import.
 
-    def pause_seller(self, seller_id: str) -> list[Seller]:
+        With no `marketplaces`, it finds them. Subscribing stops `within` seconds of the call.
+        Call it again for a new token or marketplace.
+        """
+        return onboard(
+            self._services,
+            self._outputs,
+            seller_id,
+            None if marketplaces is None else _names(marketplaces),
+            refresh_token=refresh_token,
+            code=code,
+            redirect_uri=redirect_uri,
+            subscribe=subscribe,
+            within=within,
+        )
+
+    def pause_seller(self, seller_id: str) -> list[SellerDetail]:
         """Stop reading. Notifications are still recorded, and their work waits."""
         for lane in registry.lanes_of(self._services, seller_id):
             registry.pause(self._services, lane)
         return self.sellers(seller_id)
 
-    def resume_seller(self, seller_id: str) -> list[Seller]:
+    def resume_seller(self, seller_id: str) -> list[SellerDetail]:
         """End a pause, and cut short the wait after a fault."""
         for lane in registry.lanes_of(self._services, seller_id):
             registry.resume(self._services, lane)
@@ -240,7 +266,22 @@ class Inbox:
     def remove_seller(self, seller_id: str, marketplaces: Iterable[str] | None = None) -> list[str]:
         """Erase a seller, or only some marketplaces. Returns what failed: then call it again."""
         names = None if marketplaces is None else _names(marketplaces)
-        return erasure.remove_seller(self._services, seller_id, names)
+        return removals.remove_seller(self._services, seller_id, names)
+
+    def start_removal(
+        self, seller_id: str, marketplaces: Iterable[str] | None = None
+    ) -> list[SellerDetail]:
+        """Stop reading and return at once. `continue_removals` or `remove_seller` then erases."""
+        names = None if marketplaces is None else _names(marketplaces)
+        removals.start_removal(self._services, seller_id, names)
+        try:
+            return self.sellers(seller_id)
+        except NotFound:  # nothing of it is left to show
+            return []
+
+    def continue_removals(self, within: float) -> bool:
+        """Go on with unfinished removals for about that many seconds. True if work remains."""
+        return removals.continue_removals(self._services, within)
 
     # Subscriptions and the doctor
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from urllib.parse import urlencode
 
 from spapi_inbox.amazon.errors import CallFailed, LaneFault, Outage
-from spapi_inbox.amazon.transport import Transport, send
+from spapi_inbox.amazon.transport import Response, Transport, send
 from spapi_inbox.domain.lane import Fault
 from spapi_inbox.runtime.clock import HOUR, Clock
+from spapi_inbox.runtime.errors import BadInput
 from spapi_inbox.store.secrets import Credentials
 
 RENEW_AFTER = 0.9  # of a token's life
@@ -22,7 +23,7 @@ APPLICATION_REFUSALS = {
     "invalid_grant": "the application's credentials",
     "invalid_request": "the application's credentials",
 }
-# These are about the refresh token instead, if one was sent.
+# These are about the refresh token or the OAuth code instead, if one was sent.
 TOKEN_REFUSALS = ("invalid_grant", "unauthorized_client", "invalid_request")
 
 
@@ -75,20 +76,22 @@ class Login:
             if token == self._token:
                 self._renew_at = 0
 
+    def exchange(self, oauth_code: str, redirect_uri: str | None) -> str:
+        """The refresh token for a code from the website authorisation. This uses the code up."""
+        grant = {"grant_type": "authorization_code", "code": oauth_code}
+        response = self._post(grant | ({"redirect_uri": redirect_uri} if redirect_uri else {}))
+        match response.json():
+            case {"refresh_token": str(token)} if response.status == 200 and token:
+                return token
+            case {"error": code} if code in TOKEN_REFUSALS:
+                raise BadInput(
+                    f"Amazon refuses this OAuth code ({code}). A code works once, for five "
+                    "minutes, and with the redirect URI that it was sent to."
+                )
+        raise _failure(response)
+
     def _request(self) -> tuple[str, float]:
-        credentials = self._credentials()
-        if credentials is None:
-            raise LaneFault(
-                Fault.APPLICATION,
-                "The application's credentials are not set. Run `spapi-inbox credentials set`.",
-            )
-        form = {"client_id": credentials.client_id, "client_secret": credentials.client_secret}
-        body = urlencode(form | self._grant()).encode()
-        try:
-            response = send(self._transport, "Login with Amazon", "POST", self._url, FORM, body)
-        except CallFailed as failure:
-            raise Outage(f"{failure}.") from None
-        # Nothing of the reply is quoted in an error: it may echo what we sent.
+        response = self._post(None)
         match response.json():
             case {"access_token": str(token), **rest} if response.status == 200:
                 life = rest.get("expires_in")
@@ -99,9 +102,22 @@ class Login:
                     f"Amazon refuses the seller's refresh token ({code}). "
                     "Get a new one and run `spapi-inbox sellers add`.",
                 )
-            case {"error": str(code)} if code in APPLICATION_REFUSALS:
-                raise ApplicationRefused(code)
-        raise Outage(f"Login with Amazon gave no token (HTTP {response.status}).")
+        raise _failure(response)
+
+    def _post(self, grant: dict[str, str] | None) -> Response:
+        """Ask with this grant, or else with the login's own."""
+        credentials = self._credentials()
+        if credentials is None:
+            raise LaneFault(
+                Fault.APPLICATION,
+                "The application's credentials are not set. Run `spapi-inbox credentials set`.",
+            )
+        form = {"client_id": credentials.client_id, "client_secret": credentials.client_secret}
+        body = urlencode(form | (grant or self._grant())).encode()
+        try:
+            return send(self._transport, "Login with Amazon", "POST", self._url, FORM, body)
+        except CallFailed as failure:
+            raise Outage(f"{failure}.") from None
 
     def _grant(self) -> dict[str, str]:
         if self._refresh_token is None:
@@ -111,3 +127,11 @@ class Login:
         raise LaneFault(
             Fault.TOKEN, "The seller has no refresh token. Run `spapi-inbox sellers add`."
         )
+
+
+def _failure(response: Response) -> LaneFault:
+    """Nothing of the reply is quoted: it may echo what we sent."""
+    match response.json():
+        case {"error": str(code)} if code in APPLICATION_REFUSALS:
+            return ApplicationRefused(code)
+    return Outage(f"Login with Amazon gave no token (HTTP {response.status}).")

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from spapi_inbox.amazon.client import Client, segment
 from spapi_inbox.amazon.errors import CallFailed, NoUsableAnswer, Throttled
 from spapi_inbox.domain.quota import Operation
 from spapi_inbox.runtime.clock import MINUTE, Clock
+from spapi_inbox.runtime.errors import Unavailable
 from spapi_inbox.runtime.shapes import objects
 
 GET_DESTINATIONS = Operation("getDestinations", 1, 5)
@@ -48,12 +50,22 @@ class LiveSubscription:
 
 
 class NotificationsApi:
-    """A call waits out throttling for `patience` seconds, and then raises Throttled."""
+    """A call waits out throttling for `patience` seconds, and then raises Throttled.
 
-    def __init__(self, client: Client, clock: Clock, patience: float = OPERATORS_PATIENCE) -> None:
+    No call begins after `deadline`.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        clock: Clock,
+        patience: float = OPERATORS_PATIENCE,
+        deadline: float = inf,
+    ) -> None:
         self._client = client
         self._clock = clock
         self._patience = patience
+        self._deadline = deadline
 
     def destinations(self) -> list[Destination]:
         """The queues and partner sources. One of another kind can't be ours, and is left out."""
@@ -116,8 +128,10 @@ class NotificationsApi:
         query: Mapping[str, str] | None = None,
         body: Json | None = None,
     ) -> Any:
-        deadline = self._clock.now() + self._patience
+        deadline = min(self._clock.now() + self._patience, self._deadline)
         while True:
+            if self._client.pacer.ready_at(operation) > self._deadline:
+                raise Unavailable("There was no time left for it. Repeat the call.")
             try:
                 return self._client.call(operation, method, path, query, body).get("payload")
             except Throttled as throttled:

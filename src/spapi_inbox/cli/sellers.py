@@ -1,11 +1,12 @@
 """`sellers`: add, list, pause, resume and remove."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from spapi_inbox.admin.records import Seller
+from spapi_inbox.admin.sellers.status import SellerDetail
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -30,26 +31,48 @@ def add(
     context: typer.Context,
     seller_id: SellerId,
     marketplaces: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
-            "--marketplaces", "--marketplace", metavar="US,CA", help="Ids or country codes."
+            "--marketplaces",
+            "--marketplace",
+            metavar="US,CA",
+            help="Ids or country codes. Default: all that the token reads.",
         ),
-    ],
+    ] = None,
+    oauth_code: Annotated[
+        bool, typer.Option("--oauth-code", help="Read an OAuth code, not a refresh token.")
+    ] = False,
+    redirect_uri: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where Amazon sent the OAuth code.")
+    ] = None,
+    no_subscribe: Annotated[
+        bool, typer.Option("--no-subscribe", help="Create no subscriptions.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a seller's token, register it and import its listings.
+    """Register a seller, subscribe it and import its listings.
 
-    The refresh token comes from a hidden prompt, or as one line on standard input. Run it again
-    to replace it or to add marketplaces; a region with a token of its own needs its own run.
+    The refresh token or OAuth code comes from a hidden prompt, or as one line on standard input.
+    Only missing subscriptions are created: none is taken over or deleted. Run it again to replace
+    the token or to add marketplaces; a region with a token of its own needs its own run.
 
     \b
-    Example:
-      spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA
+    Examples:
+      spapi-inbox sellers add A1EXAMPLE
+      spapi-inbox sellers add A1EXAMPLE --marketplaces US,CA --oauth-code
     """
     # Check the marketplaces and find the stack before asking for the token.
-    ids = [find_marketplace(name).id for name in _names(marketplaces)]
+    ids = [find_marketplace(name).id for name in _names(marketplaces)] if marketplaces else None
     inbox = open_inbox(context)
-    added = inbox.add_seller(seller_id, ids, read_secret("Refresh token"))
+    secret = read_secret("OAuth code" if oauth_code else "Refresh token")
+    added = inbox.add_seller(
+        seller_id,
+        ids,
+        None if oauth_code else secret,
+        code=secret if oauth_code else None,
+        redirect_uri=redirect_uri,
+        subscribe=not no_subscribe,
+    )
     _print(added, as_json)
     only = f"--seller {seller_id}"
     if any(seller.status == "paused" for seller in added):
@@ -58,9 +81,17 @@ def add(
         print_note(
             f"Its listings are being read. Follow that with `spapi-inbox sweep status {only}`."
         )
-    print_note(f"Next: `spapi-inbox subscriptions reconcile {only}`, so that Amazon notifies us.")
+    for seller in added:
+        for warning in seller.warnings:
+            print_note(f"Warning for {seller.seller_id}/{seller.region}: {warning}")
+    if all(seller.subscribed for seller in added):
+        print_note("It is subscribed, so Amazon notifies us of changes.")
+    else:
+        print_note(
+            f"Next: `spapi-inbox subscriptions reconcile {only}`, so that Amazon notifies us."
+        )
     if any(inbox.holds.search(seller_id=seller_id, limit=1)):
-        print_note(f"Then `spapi-inbox holds release {only}`: some of its notifications are held.")
+        print_note(f"Run `spapi-inbox holds release {only}`: some of its notifications are held.")
 
 
 @app.command("list")
@@ -143,11 +174,15 @@ def _names(marketplaces: list[str]) -> list[str]:
     return ",".join(marketplaces).replace(",", " ").split()
 
 
-def _print(sellers: list[Seller], as_json: bool) -> None:
+def _print(sellers: Sequence[SellerDetail], as_json: bool) -> None:
     columns = ["seller_id", "region", "marketplaces", "status"]
     if any(seller.closed_marketplaces for seller in sellers):
         columns.append("closed_marketplaces")
     if any(seller.fault for seller in sellers):
         columns += ["fault", "fault_detail"]
+    if any(seller.reauthorise_by for seller in sellers):
+        columns.append("reauthorise_by")
+    if any(seller.removal for seller in sellers):
+        columns += ["removal", "removal_detail"]
     rows = (seller.as_dict() for seller in sellers)
     print_records(rows, as_json=as_json, columns=columns, if_empty=NO_SELLERS)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from spapi_inbox.runtime.clock import DAY
+
 # Each time a lane or a marketplace is added again, new keys start this much higher. So a consumer
 # never takes a new event for an old one, and a ticket from before the erasure matches nothing.
 REVISIONS_PER_REGISTRATION = 10**9
+AUTHORISED_FOR = 365 * DAY  # then a public application's seller must authorise it again
 
 
 class Status(StrEnum):
@@ -54,10 +57,18 @@ class Lane:
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
     closed_marketplace_ids: tuple[str, ...] = ()  # Amazon refuses these and answers for others
     removed_marketplace_ids: tuple[str, ...] = ()  # by an operator, and not added again since
+    authorised_at: float = 0  # when it was last added; release 0.1 did not store it
+    code_digest: str | None = None  # of its latest OAuth code: only public applications get one
 
     @property
     def id(self) -> str:
         return lane_id(self.seller_id, self.region)
+
+    def reauthorise_by(self, *, public: bool) -> float | None:
+        """When Amazon ends the authorisation. `public` is what the settings say."""
+        if self.status is Status.REMOVED or not (public or self.code_digest):
+            return None
+        return (self.authorised_at or self.added_at) + AUTHORISED_FOR
 
     def may_run(self, now: float) -> bool:
         return self.status is Status.ACTIVE and now >= self.resume_at

@@ -57,7 +57,10 @@ class Faults:
                     lane, sweep_marks(lane, *(kind.sweeps[0] for kind in context.kinds))
                 )
             state |= {"fault": None, "fault_detail": None, "resume_at": 0}
-        elif fault := self._latest or (OUTAGE if outage and not state["fault"] else None):
+        elif (fault := self._latest or (OUTAGE if outage and not state["fault"] else None)) and (
+            # An outage does not show that Amazon has stopped refusing the lane.
+            fault.fault is not Fault.OUTAGE or state["fault"] in (None, Fault.OUTAGE)
+        ):
             state |= {"fault": fault.fault, "fault_detail": str(fault)}
         if state["fault"]:
             state["resume_at"] = min(pacer.ready_at(quota.operation) for quota in quotas)

@@ -20,5 +20,9 @@ class CursorExpired(Problem):
     """The change log can no longer go on from this cursor. The follower must start again."""
 
 
+class Conflict(Problem):
+    """What was asked for would clash with the present state."""
+
+
 class Unavailable(Problem):
     """A service is down or out of quota. The user made no mistake, and can try again later."""

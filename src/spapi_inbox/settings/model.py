@@ -2,11 +2,12 @@
 
 import re
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
@@ -75,6 +76,14 @@ _EMAIL = _matching(r"[^@\s,;<>]{1,64}@[^@\s,;<>]{3,255}", "one address, such as 
 _LOCALE = _matching(r"[a-z]{2}_[A-Z]{2}", "a language and a country, such as en_US or de_DE")
 
 
+def _check_share(value: object) -> object:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0.1 <= value <= 1:
+        return value
+    if value == "auto":
+        return value
+    raise ValueError('must be "auto" or a number from 0.1 to 1')
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
@@ -128,6 +137,12 @@ class Settings(BaseModel):
         ge=0,
         le=1_000_000,
         description="With more missing in a lane, deletions wait for an operator.",
+    )
+    quota_share: Annotated[float | Literal["auto"], BeforeValidator(_check_share)] = Field(
+        default="auto", description="How much of a seller's quota background work may take."
+    )
+    public_application: StrictBool = Field(
+        default=False, description="Every seller must authorise the application again each year."
     )
     max_running_lanes: StrictInt = Field(
         default=5, ge=1, le=500, description="How many lanes are read at once."

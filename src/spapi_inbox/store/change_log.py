@@ -83,18 +83,18 @@ class ChangeLog:
         old = takewhile(lambda pair: pair[1]["at"] + self._retention < now, pairwise(rows))
         self._table.write_many(Write(Key.of(row)) for row, _ in islice(old, PRUNED_AT_ONCE))
 
-    def erase(self, covers: Callable[[LogEntry], bool], since: float | None = None) -> int:
-        """Blank these entries in the batches written since then. Returns how many batches."""
-        rows = self._table.query(PARTITION, descending=True)
-        recent = takewhile(lambda row: row["at"] >= (since or 0), rows)
-        return sum(self._blank(row, covers) for row in recent)
+    def newest_first(self, since: float | None, last: str = "") -> Iterator[Row]:
+        """For `blank`: the batches written since then, from the sort key `last` downwards."""
+        rows = self._table.query(PARTITION, last=last, descending=True)
+        return takewhile(lambda row: row["at"] >= (since or 0), rows)
 
     def _append(self, row: Row) -> None:
         """A publisher that loses the race for a number tries again after the new head."""
         while self._table.write(Write(_key(self.head().number + 1), row, condition=ABSENT)):
             pass
 
-    def _blank(self, row: Row, covers: Callable[[LogEntry], bool]) -> bool:
+    def blank(self, row: Row, covers: Callable[[LogEntry], bool]) -> bool:
+        """Blank these entries of a batch. True if it had any."""
         while row:
             entries = _batch(row).entries
             kept = tuple(None if entry and covers(entry) else entry for entry in entries)

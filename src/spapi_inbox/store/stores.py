@@ -15,6 +15,7 @@ from spapi_inbox.store.holds import Holds
 from spapi_inbox.store.inbox import InboxStore
 from spapi_inbox.store.lanes import Lanes
 from spapi_inbox.store.notices import Notices
+from spapi_inbox.store.removals import Removals
 from spapi_inbox.store.secrets import Secrets
 from spapi_inbox.store.status import LastRead, PublisherStatus, Surveys
 from spapi_inbox.store.subscriptions import Subscriptions
@@ -51,6 +52,7 @@ class Store:
         self.notices = Notices(table)
         self.publisher = PublisherStatus(table)
         self.records = records.Records(table, bodies, types)
+        self.removals = Removals(table)
         self.results = results.Results(table, bodies, settings.history_retention_days)
         self.subscriptions = Subscriptions(table)
         self.surveys = Surveys(table)

@@ -1,27 +1,28 @@
-"""Removing a seller or some of its marketplaces: stop, unsubscribe, erase all but the lanes' stubs.
+"""The steps of removing a seller or some of its marketplaces. Only the lanes' stubs are left.
 
-Every step can be repeated, so a removal that was interrupted is finished by running it again.
+Every step can be repeated. `removals` puts them in order, and remembers how far they are.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from spapi_inbox.admin.sellers.oauth_codes import PendingTokens
 from spapi_inbox.admin.sellers.removal_scope import scope_of
 from spapi_inbox.admin.subscriptions.removal import unsubscribe_lane
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.domain.removal import RemovalScope
-from spapi_inbox.ingest.routing import LANES_CACHED_FOR
 from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.reconcile.worker import TIME_TO_FINISH
-from spapi_inbox.runtime.clock import MINUTE
-from spapi_inbox.runtime.errors import Problem
-from spapi_inbox.store.erasure import Eraser
+from spapi_inbox.runtime.errors import Conflict
+from spapi_inbox.store.erasure import Eraser, reset_followers
 from spapi_inbox.store.holds import Held, Holds
 from spapi_inbox.wiring.services import Services
 
 SETTLE = 2  # seconds for writes in flight to land, and for the indexes to show them
-MAX_PASSES = 6
-CLOCK_SKEW = 15 * MINUTE  # between this machine and the functions that date the inbox
+
+
+class AddedAgain(Conflict):
+    """What was being removed is registered again, so the removal is over."""
 
 
 @dataclass(frozen=True)
@@ -54,53 +55,66 @@ def plan_removal(
     )
 
 
-def remove_seller(
-    services: Services, seller_id: str, marketplaces: Iterable[str] | None = None
-) -> list[str]:
-    """Returns what failed. A subscription that Amazon still has keeps its row, for the rerun."""
-    scope = scope_of(services, seller_id, marketplaces)
-    closed_at = services.clock.now()
+def stop(services: Services, scope: RemovalScope) -> None:
     for lane in scope.closing:
         services.store.lanes.change(lane.id, status=Status.REMOVED, fault=None, fault_detail=None)
     for lane in scope.shrinking:
-        services.store.lanes.remove_marketplaces(lane, scope.requested_ids, closed_at)
-    failures = _unsubscribe(services, scope.closing)
+        services.store.lanes.remove_marketplaces(lane, scope.requested_ids, services.clock.now())
 
-    eraser = Eraser(services.store, services.pool)
-    services.clock.sleep(LANES_CACHED_FOR)
-    for number in range(MAX_PASSES):
+
+def is_stopped(scope: RemovalScope) -> bool:
+    return all(lane.status is Status.REMOVED for lane in scope.closing) and all(
+        scope.requested_ids.isdisjoint(lane.marketplace_ids) for lane in scope.shrinking
+    )
+
+
+def unsubscribe(services: Services, scope: RemovalScope) -> list[str]:
+    """Returns what failed."""
+    return [failure for lane in scope.closing for failure in unsubscribe_lane(services, lane)]
+
+
+def erase_once(
+    services: Services, scope: RemovalScope, eraser: Eraser, since: float | None
+) -> None:
+    """One pass, or the rest of the one that `eraser` is in."""
+    if not eraser.positions:
         services.clock.sleep(SETTLE)
-        _stop_if_added_again(services, scope)
+        stop_if_added_again(services, scope)
         for lane in scope.closing:
             _close(services, lane)
-        erased = sum(eraser.erase_rows(scope, lane) for lane in scope.lanes)
-        # The inbox's index holds every seller's entries, so only the first pass reads all of it.
-        erased += eraser.erase_notifications(scope, closed_at - CLOCK_SKEW if number else None)
-        erased += _erase_holds(services.store.holds, scope)
-        eraser.erase_folders(scope)
-        if not erased:
-            for lane in scope.shrinking:
-                eraser.erase_replaced_bodies(scope, lane)
-            # Unsubscribe again: a lagging index may have hidden a subscription the first time.
-            return failures or _unsubscribe(services, scope.closing)
-        if number == 0:
-            # Shrinking lanes keep running, and a job that is under way can mark erased keys again.
-            jobs_end_at = services.clock.now() + TIME_TO_FINISH
-            for lane in scope.shrinking:
-                services.turns.wait_for_worker(lane.id, until=jobs_end_at)
-    return [*failures, "Its notifications keep arriving, and the newest are kept as holds."]
+    for lane in scope.lanes:
+        eraser.erase_rows(scope, lane)
+    eraser.erase_notifications(scope, since)
+    eraser.once("holds", lambda: _erase_holds(services.store.holds, scope))
+    eraser.erase_folders(scope)
+    eraser.erase_log_entries(scope, since)
 
 
-def _stop_if_added_again(services: Services, scope: RemovalScope) -> None:
-    for lane in services.store.lanes.registered(scope.seller_id):
-        if scope.whole_seller or scope.marketplace_ids.intersection(lane.marketplace_ids):
-            raise Problem(
-                f"Seller {scope.seller_id} was added again meanwhile, so erasure has stopped."
-            )
+def wait_for_jobs(services: Services, scope: RemovalScope) -> None:
+    """Shrinking lanes keep running, and a job that is under way can mark erased keys again."""
+    jobs_end_at = services.clock.now() + TIME_TO_FINISH
+    for lane in scope.shrinking:
+        services.turns.wait_for_worker(lane.id, until=jobs_end_at)
 
 
-def _unsubscribe(services: Services, lanes: Iterable[Lane]) -> list[str]:
-    return [failure for lane in lanes for failure in unsubscribe_lane(services, lane)]
+def erase_leftovers(services: Services, scope: RemovalScope, eraser: Eraser) -> None:
+    """What no row leads to."""
+    for lane in scope.shrinking:
+        eraser.erase_replaced_bodies(scope, lane)
+    if scope.whole_seller:
+        PendingTokens(services.store.secrets, scope.seller_id).clear()
+
+
+def stop_if_added_again(services: Services, scope: RemovalScope) -> None:
+    if back := [
+        lane
+        for lane in services.store.lanes.registered(scope.seller_id)
+        if scope.whole_seller or scope.marketplace_ids.intersection(lane.marketplace_ids)
+    ]:
+        reset_followers(services.store, back, services.clock.now())
+        raise AddedAgain(
+            f"Seller {scope.seller_id} was added again meanwhile, so erasure has stopped."
+        )
 
 
 def _close(services: Services, lane: Lane) -> None:

@@ -1,18 +1,16 @@
 """Adding, pausing and resuming sellers."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from spapi_inbox.admin.filters import AnyOf, several
-from spapi_inbox.admin.listings.access import check_access
-from spapi_inbox.amazon.errors import CallFailed, LaneFault, Throttled
-from spapi_inbox.amazon.sellers import participating_marketplaces
-from spapi_inbox.domain.lane import Fault, Lane, Status, lane_id
+from spapi_inbox.admin.sellers.token_check import TokenCheck
+from spapi_inbox.domain.lane import Lane, Status, lane_id
 from spapi_inbox.domain.marketplaces import Marketplace, find_marketplace
 from spapi_inbox.domain.sweeps import sweep_marks
 from spapi_inbox.domain.work import AnyWorkType
-from spapi_inbox.runtime.errors import BadInput, NotFound, Problem
+from spapi_inbox.runtime.errors import BadInput, NotFound
 from spapi_inbox.wiring.services import Services
 
 SELLER_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # it becomes part of keys and of a secret's name
@@ -21,45 +19,73 @@ SELLER_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # it becomes part of keys and o
 def add_seller(
     services: Services, seller_id: str, marketplaces: Iterable[str], refresh_token: str
 ) -> list[Lane]:
-    """Check the token with Amazon, register the seller, and begin the import.
-
-    Run it again to replace the token or to add marketplaces.
-    """
-    if not SELLER_ID.fullmatch(seller_id):
-        raise BadInput(f"{seller_id!r} is not a seller id. One looks like A3TH9S8BH6GOGM.")
-    if not refresh_token:
-        raise BadInput("The refresh token is empty.")
-    by_region = defaultdict(list)
-    for marketplace in map(find_marketplace, marketplaces):
-        by_region[marketplace.region].append(marketplace)
-    if not by_region:
-        raise BadInput("Name at least one marketplace, such as US.")
-    for region, wanted in by_region.items():
-        _check_with_amazon(services, seller_id, region, wanted, refresh_token)
-
-    lanes = []
-    for region, wanted in by_region.items():
-        ids = [marketplace.id for marketplace in wanted]
-        services.store.secrets.set_refresh_token(lane_id(seller_id, region), refresh_token)
-        lanes.append(services.store.lanes.register(seller_id, region, ids, services.clock.now()))
-        start_sweeps(
-            services, lanes[-1], *(each for kind in services.kinds for each in kind.sweeps)
-        )
+    """Register a seller and begin its import, without subscribing it."""
+    wanted = parse_request(seller_id, marketplaces)
+    lanes = list(register(services, seller_id, wanted, refresh_token))
+    start_import(services, lanes)
     return lanes
 
 
-def lanes_of(services: Services, seller_id: AnyOf, *, removed_too: bool = False) -> list[Lane]:
+def parse_request(seller_id: str, marketplaces: Iterable[str] | None) -> list[Marketplace] | None:
+    if not SELLER_ID.fullmatch(seller_id):
+        # The id is not quoted: it may be a token that was pasted in the wrong place.
+        raise BadInput("That is not a seller id. One looks like A3TH9S8BH6GOGM.")
+    if marketplaces is None:
+        return None
+    if wanted := list(map(find_marketplace, marketplaces)):
+        return wanted
+    raise BadInput("Name at least one marketplace, such as US, or leave the marketplaces out.")
+
+
+def register(
+    services: Services,
+    seller_id: str,
+    wanted: list[Marketplace] | None,
+    refresh_token: str,
+    code_digest: str | None = None,
+) -> dict[Lane, list[str]]:
+    """Check the token with Amazon, store it, and open the lanes or add to them.
+
+    Returns each lane, with its earlier marketplaces that no token reads any more.
+    """
+    check, store = TokenCheck(services, seller_id, refresh_token), services.store
+    by_region = check.discover() if wanted is None else check.confirm(wanted)
+    unread = {region: check.check_replacement(region) for region in by_region}
+    digests = {lane.region: lane.code_digest for lane in store.lanes.registered(seller_id)}
+    lanes = {}
+    for region, ids in by_region.items():
+        now, digest = services.clock.now(), code_digest or digests.get(region)
+        store.secrets.set_refresh_token(lane_id(seller_id, region), refresh_token)
+        lane = store.lanes.register(seller_id, region, ids, now)
+        store.lanes.change(lane.id, authorised_at=now, code_digest=digest)
+        lanes[replace(lane, authorised_at=now, code_digest=digest)] = unread[region]
+    for removal in store.removals.all(seller_id):
+        if any(removal.is_undone_by(lane) for lane in lanes):
+            store.removals.delete(removal)
+    return lanes
+
+
+def start_import(services: Services, lanes: Iterable[Lane]) -> None:
+    for lane in lanes:
+        start_sweeps(services, lane, *(each for kind in services.kinds for each in kind.sweeps))
+
+
+def lanes_of(services: Services, seller_id: AnyOf) -> list[Lane]:
     """Some sellers' lanes, or every lane. An unknown seller is a mistake, not an empty answer."""
-    read = services.store.lanes.all if removed_too else services.store.lanes.registered
+    read = services.store.lanes.registered
     if seller_id is None:
         return read()
     lanes = []
     for id in sorted(several(seller_id)):
         if not (found := read(id)):
-            name = id or '""'
-            raise NotFound(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
+            raise unknown_seller(id)
         lanes += found
     return lanes
+
+
+def unknown_seller(seller_id: str) -> NotFound:
+    name = seller_id or '""'
+    return NotFound(f"Seller {name} is not registered. See `spapi-inbox sellers list`.")
 
 
 def start_sweeps(services: Services, lane: Lane, *sweeps: AnyWorkType) -> None:
@@ -80,31 +106,3 @@ def try_again(services: Services, lane: Lane) -> None:
     """Cut short a lane's wait for its next probe."""
     services.store.lanes.change(lane.id, resume_at=None, pace=None, retried_at=services.clock.now())
     services.turns.wake(lane.id)
-
-
-def _check_with_amazon(
-    services: Services, seller_id: str, region: str, wanted: list[Marketplace], refresh_token: str
-) -> None:
-    client = services.client(region, services.login(lambda: refresh_token))
-    try:
-        participating = participating_marketplaces(client)
-    except LaneFault as fault:
-        if fault.fault is Fault.TOKEN:
-            raise Problem("Amazon refuses this refresh token. Nothing was stored.") from None
-        raise
-    except (CallFailed, Throttled):
-        participating = None  # vendors, and applications without its role, can't ask
-    for marketplace in wanted:
-        if participating is not None and marketplace.id not in participating:
-            raise Problem(f"Amazon says that this seller does not sell in {marketplace.country}.")
-    # Only a read shows that the token is this seller's and has the Product Listing role.
-    for marketplace in wanted if participating is None else wanted[:1]:
-        try:
-            check_access(client, services.settings, seller_id, marketplace.id)
-        except CallFailed as failure:
-            if failure.permanent:
-                raise Problem(
-                    f"This token can't read the listings of {seller_id} in {marketplace.country}. "
-                    "Check the seller id, the token's region and the application's Product "
-                    f"Listing role. {failure}"
-                ) from None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from spapi_inbox.admin.sellers.registry import lanes_of
+from spapi_inbox.admin.sellers.oauth_codes import PendingTokens
+from spapi_inbox.admin.sellers.registry import SELLER_ID, unknown_seller
 from spapi_inbox.domain.lane import Status
 from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.domain.removal import RemovalScope
@@ -14,7 +15,12 @@ def scope_of(
     services: Services, seller_id: str, marketplaces: Iterable[str] | None
 ) -> RemovalScope:
     """Marketplaces that were already removed are accepted, so that a removal can be repeated."""
-    lanes = lanes_of(services, [seller_id], removed_too=True)
+    if not SELLER_ID.fullmatch(seller_id):
+        raise unknown_seller(seller_id)
+    lanes = services.store.lanes.all(seller_id)
+    # A seller that failed to be added may have left the token of its OAuth code.
+    if not lanes and not PendingTokens(services.store.secrets, seller_id).read():
+        raise unknown_seller(seller_id)
     if marketplaces is None:
         return RemovalScope(seller_id, whole_seller=True, closing=tuple(lanes))
     requested = frozenset(find_marketplace(name).id for name in marketplaces)

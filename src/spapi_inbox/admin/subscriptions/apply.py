@@ -5,6 +5,7 @@ the two may coexist. Where they may not, the old one is put back if the new one 
 Every step can be repeated: a subscription whose id was not stored is adopted by the next run.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -39,6 +40,7 @@ _ACTIONS = {
     SubscriptionState.DIFFERENT: Action.REPLACE,
     SubscriptionState.UNWANTED: Action.DELETE,
 }
+_ADDITIVE = (Action.CREATE, Action.ADOPT)
 
 
 def action(comparison: Comparison, *, take_over: bool) -> Action | None:
@@ -51,6 +53,25 @@ def apply(
     services: Services, lanes: list[LaneSubscriptions], *, take_over: bool
 ) -> list[LaneSubscriptions]:
     """Carry the plan out, lanes side by side. Returns their subscriptions as they then are."""
+    return _apply(
+        services, lanes, lambda each: action(each, take_over=take_over) is not None, sweep=True
+    )
+
+
+def create_missing(services: Services, lanes: list[LaneSubscriptions]) -> list[LaneSubscriptions]:
+    """The part of the plan that replaces and deletes nothing. The caller starts the sweep."""
+    return _apply(
+        services, lanes, lambda each: action(each, take_over=False) in _ADDITIVE, sweep=False
+    )
+
+
+def _apply(
+    services: Services,
+    lanes: list[LaneSubscriptions],
+    chosen: Callable[[Comparison], bool],
+    *,
+    sweep: bool,
+) -> list[LaneSubscriptions]:
     unusable = _ensure_destinations(lanes)
 
     def in_lane(current: LaneSubscriptions) -> LaneSubscriptions:
@@ -58,17 +79,17 @@ def apply(
             return current
         changes = _Changes(services, current, current.destinations)
         after = []
-        sweep = False
+        missed = False
         for comparison in current.comparisons:
             wanted = comparison.wanted
-            if action(comparison, take_over=take_over) is None:
+            if not chosen(comparison):
                 after.append(comparison)
             elif wanted and (reason := unusable.get((current.lane.region, wanted.channel))):
                 after.append(replace(comparison, state=SubscriptionState.BLOCKED, detail=reason))
             else:
                 after.append(changes.make(comparison))
-                sweep |= _may_have_missed_listings(comparison, after[-1])
-        if sweep:
+                missed |= _may_have_missed_listings(comparison, after[-1])
+        if sweep and missed:
             start_sweeps(services, current.lane, FULL_SWEEP)
         record_audit(services, current.lane, findings(after))
         return replace(current, comparisons=after)

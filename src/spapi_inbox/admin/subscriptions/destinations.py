@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 
 from spapi_inbox.admin.subscriptions.removal import application_api
 from spapi_inbox.amazon.notifications import Destination, NotificationsApi
@@ -23,8 +24,10 @@ class Destinations:
     known: list[Destination]
 
     @classmethod
-    def read(cls, services: Services, region: str, queue_arn: str) -> "Destinations":
-        api = application_api(services, region)
+    def read(
+        cls, services: Services, region: str, queue_arn: str, deadline: float = inf
+    ) -> "Destinations":
+        api = application_api(services, region, deadline)
         return cls(services, region, queue_arn, api, api.destinations())
 
     def ours(self, channel: Channel) -> Destination | None:

@@ -1,6 +1,7 @@
 """What is live at Amazon for each lane, against the deployed settings. It changes nothing."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 from spapi_inbox.admin.subscriptions.destinations import Destinations
 from spapi_inbox.amazon.errors import CallFailed
@@ -25,16 +26,18 @@ class LaneSubscriptions:
 
 
 def read_subscriptions(
-    services: Services, queue_arn: str, lanes: list[Lane]
+    services: Services, queue_arn: str, lanes: list[Lane], deadline: float = inf
 ) -> list[LaneSubscriptions]:
     """Lanes are read side by side. A failure is reported in its own lane and stops no other."""
     regions: dict[str, Destinations | Problem] = {}
     for region in {lane.region for lane in lanes}:
         try:
-            regions[region] = Destinations.read(services, region, queue_arn)
+            regions[region] = Destinations.read(services, region, queue_arn, deadline)
         except Problem as problem:
             regions[region] = problem
-    return list(services.jobs.map(lambda ln: _read_lane(services, ln, regions[ln.region]), lanes))
+    return list(
+        services.jobs.map(lambda ln: _read_lane(services, ln, regions[ln.region], deadline), lanes)
+    )
 
 
 def undeployed(local: Settings | None, services: Services) -> str | None:
@@ -44,7 +47,7 @@ def undeployed(local: Settings | None, services: Services) -> str | None:
         return None
     here, there = ({d.type: d for d in each.desired_subscriptions()} for each in (local, deployed))
     keys = [type for type in TYPES if here.get(type) != there.get(type)]
-    if local.partner_event_source != deployed.partner_event_source:
+    if local.partner_event_source not in (None, deployed.partner_event_source):
         keys.append("partner_event_source")
     if not keys:
         return None
@@ -55,9 +58,9 @@ def undeployed(local: Settings | None, services: Services) -> str | None:
 
 
 def _read_lane(
-    services: Services, lane: Lane, destinations: Destinations | Problem
+    services: Services, lane: Lane, destinations: Destinations | Problem, deadline: float
 ) -> LaneSubscriptions:
-    api = NotificationsApi(services.amazon(lane), services.clock)
+    api = NotificationsApi(services.amazon(lane), services.clock, deadline=deadline)
 
     def unreadable(problem: Problem) -> LaneSubscriptions:
         return LaneSubscriptions(

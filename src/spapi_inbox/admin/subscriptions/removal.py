@@ -1,6 +1,7 @@
 """Deleting our subscriptions by their stored ids. It works after a seller has revoked us."""
 
 from collections.abc import Iterable
+from math import inf
 
 from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.amazon.notifications import NotificationsApi
@@ -13,9 +14,10 @@ from spapi_inbox.subscriptions.plan import compare, findings
 from spapi_inbox.wiring.services import Services
 
 
-def application_api(services: Services, region: str) -> NotificationsApi:
+def application_api(services: Services, region: str, deadline: float = inf) -> NotificationsApi:
     """Share it among a region's lanes: its quota is the application's."""
-    return NotificationsApi(services.client(region, services.login()), services.clock)
+    client = services.client(region, services.login())
+    return NotificationsApi(client, services.clock, deadline=deadline)
 
 
 def unsubscribe_lane(services: Services, lane: Lane) -> list[str]:

@@ -6,10 +6,12 @@ from urllib.parse import parse_qsl
 
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator.wire import Call, Response, answer, denied
-from spapi_inbox.runtime.clock import HOUR
+from spapi_inbox.runtime.clock import HOUR, MINUTE
 
 _NOTIFICATIONS_SCOPE = "sellingpartnerapi::notifications"
 _SCOPES = (_NOTIFICATIONS_SCOPE, "sellingpartnerapi::client_credential:rotation")
+_CODE_LIFETIME = 5 * MINUTE
+_AUTHORISED_APART = "fe"  # A token opens only those of JP, AU and SG that it was granted for.
 
 # Currency, language and domain of each country's store.
 STORES = {
@@ -39,7 +41,22 @@ class Seller:
 @dataclass(frozen=True)
 class _Grant:
     seller: Seller
-    regions: tuple[str, ...]
+    marketplace_ids: tuple[str, ...]
+
+    @property
+    def regions(self) -> list[str]:
+        return list(dict.fromkeys(MARKETPLACES[id_].region for id_ in self.marketplace_ids))
+
+    def opens(self, marketplace_id: str) -> bool:
+        region = MARKETPLACES[marketplace_id].region
+        return region != _AUTHORISED_APART or marketplace_id in self.marketplace_ids
+
+
+@dataclass(frozen=True)
+class _Code:
+    refresh_token: str
+    redirect_uri: str | None
+    expires_at: float
 
 
 @dataclass(frozen=True)
@@ -61,15 +78,21 @@ class Accounts:
         self.sellers: dict[str, Seller] = {}
         self.access_tokens: dict[str, _AccessToken] = {}
         self._grants: dict[str, _Grant] = {}
+        self._codes: dict[str, _Code] = {}
         self._chance = chance
 
     def add(self, seller_id: str, marketplace_ids: list[str], refresh_token: str | None) -> str:
         seller = self.sellers.setdefault(seller_id, Seller(seller_id))
         seller.marketplace_ids = list(dict.fromkeys(seller.marketplace_ids + marketplace_ids))
-        regions = tuple(dict.fromkeys(MARKETPLACES[id_].region for id_ in marketplace_ids))
         refresh_token = refresh_token or f"Atzr|{self._chance.getrandbits(160):040x}"
-        self._grants[refresh_token] = _Grant(seller, regions)
+        self._grants[refresh_token] = _Grant(seller, tuple(marketplace_ids))
         return refresh_token
+
+    def issue_code(self, refresh_token: str, now: float, redirect_uri: str | None = None) -> str:
+        """The `spapi_oauth_code` that gives this token: once, and for five minutes."""
+        code = f"AN{self._chance.getrandbits(72):018x}"
+        self._codes[code] = _Code(refresh_token, redirect_uri, now + _CODE_LIFETIME)
+        return code
 
     def expire_tokens(self) -> None:
         for text, token in self.access_tokens.items():
@@ -90,7 +113,16 @@ class Accounts:
             return _refuse(400, code, "The request is refused")
         reply: dict[str, object] = {"token_type": "bearer", "expires_in": self.token_lifetime}
         grant = None
-        if form.get("grant_type") == "refresh_token":
+        if form.get("grant_type") == "authorization_code":
+            issued = self._codes.get(form.get("code", ""))
+            if issued is None or call.now >= issued.expires_at:
+                return _refuse(400, "invalid_grant", "Invalid grant parameter: code")
+            if issued.redirect_uri not in (None, form.get("redirect_uri")):
+                return _refuse(400, "invalid_grant", "Invalid grant parameter: redirect_uri")
+            del self._codes[form["code"]]
+            grant = self._grants[issued.refresh_token]
+            reply["refresh_token"] = issued.refresh_token
+        elif form.get("grant_type") == "refresh_token":
             grant = self._grants.get(form.get("refresh_token", ""))
             if grant is None or grant.seller.revoked:
                 return _refuse(400, "invalid_grant", "Invalid grant parameter: refresh_token")
@@ -124,16 +156,20 @@ class Accounts:
         if token.grant is None:
             raise denied()
         seller, regions = token.grant.seller, token.grant.regions
+        named = [MARKETPLACES[m] for m in call.values("marketplaceIds") if m in MARKETPLACES]
         if call.region is None:
-            named = [MARKETPLACES[m] for m in call.values("marketplaceIds") if m in MARKETPLACES]
             call.region = named[0].region if named else regions[0]
         if call.region not in regions or call.path.get("sellerId", seller.id) != seller.id:
+            raise denied()
+        if any(m.id in seller.marketplace_ids and not token.grant.opens(m.id) for m in named):
             raise denied()
         needs_role = "sellerId" in call.path or call.path.get("type", "").startswith("LISTINGS_")
         if needs_role and not seller.has_listing_role:
             raise denied()
         call.marketplace_ids = [
-            id_ for id_ in seller.marketplace_ids if MARKETPLACES[id_].region == call.region
+            id_
+            for id_ in seller.marketplace_ids
+            if MARKETPLACES[id_].region == call.region and token.grant.opens(id_)
         ]
 
     def participations(self, call: Call) -> Response:
