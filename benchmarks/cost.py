@@ -16,7 +16,7 @@ from benchmarks.accounts import BaselineAccount, ProductAccount
 from benchmarks.baseline import recipe
 from benchmarks.baseline_stack import create_tables
 from benchmarks.conditions import BASELINE, BATCH, PRODUCT, SEED, Figures, queue_event
-from benchmarks.prices import MILLION, Item
+from benchmarks.prices import MILLION, Item, write_units
 from spapi_inbox.kinds.listings.api import GET, SEARCH
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.sandbox import default_settings
@@ -26,6 +26,7 @@ from spapi_inbox.project import ROOT
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, Clock
 from spapi_inbox.runtime.telemetry import UNITS
+from spapi_inbox.store import change_log
 from spapi_inbox.store.table import ABSENT, Key, Table, Write
 
 SELLER, SECOND_SELLER = "A1SELLER", "A2SELLER"
@@ -46,6 +47,7 @@ def cost() -> Figures:
     return {
         "megabytes": megabytes,
         "cpu_per_call": cpu_per_call,
+        "log_write_units": log_write_units(ProductAccount(megabytes, cpu_per_call)),
         PRODUCT: usage_of(ProductAccount(megabytes, cpu_per_call), _fixed(resources)),
         BASELINE: usage_of(BaselineAccount(recipe.MEGABYTES, cpu_per_call), BASELINE_FIXED),
     }
@@ -58,6 +60,21 @@ def backlog(notifications: int = 10_000, listings: int = 1_000) -> Figures:
         account = kind(dict.fromkeys(("ingest", "reconcile", "schedule", "publish"), 1769), 0)
         figures[side] = _clear_backlog(account, notifications, listings)
     return figures
+
+
+def log_write_units(account: ProductAccount, changes: int = BURST) -> float:
+    """What the change log adds to each change of a burst: its rows' writes and later deletion.
+
+    The stream has one shard here, so no publisher pays for losing a race.
+    """
+    skus = account.stock(SELLER, changes, DOCUMENT_BYTES)
+    account.run(10 * MINUTE)
+    rows = account.aws.dynamodb.rows
+    before = set(rows)
+    account.clock.spawn(partial(_burst, account, random.Random(SEED).sample(skus, changes)))
+    account.run(10 * MINUTE)
+    added = [rows[key] for key in rows.keys() - before if key[0] == change_log.PARTITION]
+    return 2 * sum(write_units(None, row, transactional=False) for row in added) / changes
 
 
 def usage_of(account: Side, fixed: Mapping[Item, int]) -> dict[str, Usage]:

@@ -98,6 +98,9 @@ def _cost(run: Figures) -> Iterator[Target]:
     ):
         ours, theirs = (sum(bill(run[side][case]).values()) for side in SIDES)
         yield Target(measure, f"${most:.2f}", f"${ours:.2f}", f"${theirs:.2f}", met=ours <= most)
+    if units := run.get("log_write_units"):
+        measure = "Write units that the change log adds to a change, in a burst"
+        yield Target(measure, "0.2", f"{units:.3f}", "", met=units <= 0.2)
 
 
 def _commands(run: Figures) -> Iterator[Target]:

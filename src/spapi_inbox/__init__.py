@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spapi_inbox.runtime.errors import BadInput, Conflict, CursorExpired, NotFound, Problem, Unavailable
+from spapi_inbox.runtime.errors import (
+    BadInput,
+    Conflict,
+    CursorExpired,
+    NotFound,
+    Problem,
+    Unavailable,
+)
 
 if TYPE_CHECKING:
     from spapi_inbox.admin.changes.page import ChangePage, RecordChange

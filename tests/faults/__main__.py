@@ -5,18 +5,19 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.faults.run import Outcome, play, play_seeds
-from tests.faults.schedule import Schedule
+from tests.faults.run import Outcome, play, play_seeds, schedules
 from tests.world.clock import START
 
 CHUNK = 100
 
 
 def replay(seed):
-    schedule = Schedule(seed)
-    broken = play(schedule)
-    for moment, *what in schedule.chaos.trace:
-        print(f"{moment - START:10.3f}", *what)
+    for schedule in schedules(seed):
+        broken = play(schedule)
+        for moment, *what in schedule.chaos.trace:
+            print(f"{moment - START:10.3f}", *what)
+        if broken:
+            break
     print(f"Seed {seed} broke {broken}" if broken else f"Seed {seed} kept every promise.")
     return bool(broken)
 

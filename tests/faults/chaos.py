@@ -65,6 +65,18 @@ CHANCES = (
         "edit during a read": 0.25,
     }
 )
+# Only the change log's schedules have these.
+LOG_CHANCES = {"crash within a page": 0.3, "a batch is kept unpublished": 0.05}
+LOG_KINDS = (
+    *LOG_CHANCES,
+    "publishers race",
+    "the stream drops a record",
+    "a cursor expires",
+    "a seller is removed",
+    "a marketplace is removed",
+    "a removal is interrupted",
+    "a seller or marketplace is added again",
+)
 # Faults that follow from others, or that a schedule puts in by itself.
 OTHERS = (
     "Lambda's deadline",
@@ -82,7 +94,7 @@ REACHED = (
     *(f"verdict checked: {trouble}" for trouble in GRACE),
 )
 COMMANDS = ("operator refreshes", "operator starts a sweep", "operator pauses and resumes")
-KINDS = (*CHANCES, *OTHERS, *LONG_FAULTS, *COMMANDS, *REACHED)
+KINDS = (*CHANCES, *OTHERS, *LONG_FAULTS, *COMMANDS, *REACHED, *LOG_KINDS)
 
 
 class Killed(BaseException):
@@ -99,6 +111,9 @@ class Chaos:
         self._rng = rng
         self._chances = {kind: p for kind, p in CHANCES.items() if rng.random() < share}
         self._streak = None, 0
+
+    def add(self, chances):
+        self._chances |= chances
 
     def calm(self):
         self._chances = {}

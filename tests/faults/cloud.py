@@ -132,13 +132,16 @@ class Cloud(World):
     def idle(self):
         return not (self.queue or self.invocations or self.aws.dynamodb.stream)
 
+    def new_process(self, role):
+        return Process(self, role, next(self._numbers))
+
     def invoke(self, role, function):
         """The result, or THROTTLED or FAILED. An error that no fault explains is a bug."""
         if self.chaos.strikes("invoke throttled", role):
             return THROTTLED
         warm = self._warm[role]
         cold = not warm or self.chaos.strikes("cold start", role)
-        process = Process(self, role, next(self._numbers)) if cold else warm.pop()
+        process = self.new_process(role) if cold else warm.pop()
         seconds = TIMEOUTS[role]
         if role == "reconcile" and self.chaos.strikes("little time left", process):
             seconds = self.rng.uniform(20, 23)
@@ -275,20 +278,20 @@ class Cloud(World):
             self.clock.spawn(self._read_stream, 2)
 
     def _read_stream(self):
-        stream, failures = self.aws.dynamodb.stream, 0
+        stream = self.aws.dynamodb.stream
+        while not self.publisher_stopped and (batch := stream[:100]):
+            self.publish_batch(batch)
+            del stream[: len(batch)]
+            self.records_published += len(batch)
+        self._publishing = False
 
+    def publish_batch(self, batch):
         def handler(process):
             if unpublished := publish(process.services, batch):
                 process.services.store.unpublished.keep(unpublished)
 
-        while not self.publisher_stopped and (batch := stream[:100]):
-            if self.invoke("publish", handler) or self.chaos.strikes("stream redelivers"):
-                failures += 1
-                if failures <= STREAM_RETRIES:
-                    self.clock.sleep(failures)
-                    continue
-                self.services.store.unpublished.keep(batch)  # Lambda's failure destination
-            del stream[: len(batch)]
-            self.records_published += len(batch)
-            failures = 0
-        self._publishing = False
+        for failures in range(STREAM_RETRIES + 1):
+            self.clock.sleep(failures)
+            if not (self.invoke("publish", handler) or self.chaos.strikes("stream redelivers")):
+                return
+        self.services.store.unpublished.keep(batch)  # Lambda's failure destination

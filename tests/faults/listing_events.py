@@ -60,6 +60,9 @@ class ListingEvents:
             happened["quantity_changed"] = was.quantity != now.quantity
             attributes = [each.document(["attributes"]) for each in (was, now)]
             happened["attributes_changed"] = attributes[0] != attributes[1]
+            shown = [_shown(each) for each in (was, now)]
+            happened["title_changed"] = shown[0]["title"] != shown[1]["title"]
+            happened["image_changed"] = shown[0]["image_url"] != shown[1]["image_url"]
         truth = {
             "changes": {name for name, holds in happened.items() if holds},
             "before": before if old else None,
@@ -72,7 +75,15 @@ class ListingEvents:
             said[side] = detail[side] and {name: detail[side][name] for name in GONE}
         for issues in ("issues_raised", "issues_cleared"):
             said[issues] = {issue["code"] for issue in detail[issues]}
+        truth["record"] = _shown(now) | {"issues": has}
+        said["record"] = {name: detail["after"][name] for name in ("title", "image_url")}
+        said["record"]["issues"] = {issue["code"] for issue in detail["after"]["issues"]}
         self._require(said == truth, TRUE_EVENTS, key, "said", said, "for", truth)
+
+
+def _shown(listing):
+    summary = next(iter(listing.document(["summaries"])["summaries"]), {})
+    return {"title": summary.get("itemName"), "image_url": summary.get("mainImage", {}).get("link")}
 
 
 def _facts(listing):

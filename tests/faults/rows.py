@@ -74,3 +74,19 @@ def meaning_of(row, body):
             learned=tuple(map(row.get, ("applied_generation", "revision", "state", "digest"))),
         )
     return None
+
+
+def the_copy(table, bucket):
+    """The registered sellers and their listings. Rows that wait for erasure are not part of it."""
+    copy, kept = {}, set()
+    for (pk, _), row in table.items():
+        if pk == "lanes" and row["status"] != "removed":
+            seller, ids = row["seller_id"], row["marketplace_ids"].split(",")
+            copy[seller, None, row["region"]] = row["status"] == "paused", ids
+            kept |= {(seller, id) for id in ids}
+    for (pk, _), row in table.items():
+        if pk.startswith("listing#"):
+            key, *listing = meaning_of(row, body_of(row, bucket))
+            if key[:2] in kept:
+                copy[key] = tuple(listing)
+    return copy

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 from tests.faults.broken import NO_BUG, Broken
 from tests.faults.chaos import KINDS
+from tests.faults.log_schedule import LogSchedule
 from tests.faults.schedule import Schedule
+
+LOG_SCHEDULE_EVERY = 6  # seeds
 
 
 @dataclass
@@ -39,11 +42,18 @@ def play(schedule):
     return None
 
 
+def schedules(seed):
+    """Some seeds also have a schedule for the change log."""
+    yield Schedule(seed)
+    if seed % LOG_SCHEDULE_EVERY == 0:
+        yield LogSchedule(seed)
+
+
 def play_seeds(seeds):
     outcome = Outcome()
     for seed in seeds:
-        schedule = Schedule(seed)
-        if broken := play(schedule):
-            outcome.broken[seed] = str(broken)
-        outcome.fired += schedule.chaos.fired
+        for schedule in schedules(seed):
+            if broken := play(schedule):
+                outcome.broken[seed] = str(broken)
+            outcome.fired += schedule.chaos.fired
     return outcome

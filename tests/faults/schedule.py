@@ -15,6 +15,7 @@ from spapi_inbox.wiring.publish import publish
 from tests.faults.broken import CONVERGENCE, ISOLATION, NOTHING_LOST
 from tests.faults.chaos import COMMANDS
 from tests.faults.cloud import Cloud
+from tests.faults.followers import Follower
 from tests.faults.long_faults import LONG_FAULTS
 from tests.health.watched import count_as_subscribed
 
@@ -56,6 +57,7 @@ class Schedule:
         self._edits_during_reads = EDITS_DURING_READS
         self._false_404s = None
         self._poison = None
+        self._follower = Follower().catch_up(Inbox(self.cloud.services))  # from the empty log
 
     def play(self):
         """Raises Broken."""
@@ -112,6 +114,7 @@ class Schedule:
             self.promises.no_secret("the bucket", cloud.aws.s3.objects[name].decode())
             assert publish(cloud.services, kept.records(name)) == []
         self.promises.check_events()
+        self._follower.catch_up(Inbox(cloud.services)).check(cloud, self.promises.require)
         for scope in dict.fromkeys(key[:2] for key in self.keys):
             self.promises.require(cloud.copy(*scope) == cloud.truth(*scope), CONVERGENCE, scope)
         self.run(0)

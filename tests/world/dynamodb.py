@@ -117,6 +117,7 @@ class DynamoDB:
             self.rows[key] = row
             if schema.ANNOUNCE in row and row != old:
                 images = {"NewImage": _image(row)} | ({"OldImage": _image(old)} if old else {})
+                images["ApproximateCreationDateTime"] = int(self._clock.now())
                 self.stream.append({"eventName": "MODIFY" if old else "INSERT", "dynamodb": images})
         self.writes += 1
         if bool(old) != bool(row):

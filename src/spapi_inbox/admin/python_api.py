@@ -187,7 +187,13 @@ class Inbox:
 
     def follow(self, after: str | None = None) -> Iterator[RecordChange]:
         """The items of `changes`, page after page. At the head of the log it waits for more."""
-        return self._change_reader.follow(after)
+        return (change for page in self.change_pages(after, follow=True) for change in page.items)
+
+    def change_pages(
+        self, after: str | None = None, *, follow: bool = False
+    ) -> Iterator[ChangePage]:
+        """The pages of `changes` up to the head of the log or, with `follow`, for ever."""
+        return self._change_reader.pages(after, follow=follow)
 
     @property
     def change_log_id(self) -> str:

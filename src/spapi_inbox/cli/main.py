@@ -25,6 +25,7 @@ COMMANDS = (
     Command("subscriptions", "subscriptions", "Keep Amazon's subscriptions as the settings ask."),
     Command("doctor", "doctor", "Find the broken hop between Amazon and your event bus."),
     Command("listings", "listings", "Look up, export and refresh our copy of listings."),
+    Command("changes", "changes", "Print what changed after a cursor, with no gap."),
     Command("sweep", "sweep", "Find the changes that no notification announced."),
     Command("health", "health", "Say whether the copy can be trusted, and if not, why not."),
     Command("console", "console", "Serve a web console on 127.0.0.1, until Ctrl-C."),

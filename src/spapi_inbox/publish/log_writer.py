@@ -31,10 +31,13 @@ class LogWriter:
         """Log a batch of the stream. Logging it again only makes followers read it again."""
         now = self._clock.now()
         canaries = [self._stream.canary_time(each) for each in changes if each.announces == CANARY]
-        self._log.note_progress(max(canaries, default=None), now)
+        self._log.note_progress(max(canaries, default=None), now, self._first_added_at)
         self._log.append(self._entries(changes), now)
         if canaries:
             self._log.prune(now)
+
+    def _first_added_at(self) -> float:
+        return min((lane.added_at for lane in self._lanes.all()), default=self._clock.now())
 
     def _entries(self, changes: Sequence[Change]) -> list[LogEntry]:
         """Records that reach us after their seller or marketplace was removed are left out."""

@@ -65,13 +65,18 @@ class ChangeLog:
         for some in chunks(dict.fromkeys(entries), ENTRIES_PER_BATCH):
             self._append({"at": round(now, 3), "entries": _pack(some)})
 
-    def note_progress(self, canary_at: float | None, now: float) -> None:
+    def note_progress(
+        self, canary_at: float | None, now: float, began_at: Callable[[], float]
+    ) -> None:
         """Record a possible loss if the publisher has been away for longer than the stream keeps.
 
         `canary_at` is when the newest canary among the publisher's records was written, if any.
+        Before the first canary, the publisher may have been away since `began_at`.
         """
         progress = self._table.get(PROGRESS_KEY)
-        if progress and now - progress["at"] > STREAM_RETENTION:
+        if not (progress or canary_at):
+            return
+        if now - (progress["at"] if progress else began_at()) > STREAM_RETENTION:
             self._append({"at": round(now, 3), "entries": _pack([]), "follows_loss": True})
             self._table.write(Write(PROGRESS_KEY, {"at": now}))
         elif canary_at and (not progress or canary_at - progress["at"] >= HOUR):

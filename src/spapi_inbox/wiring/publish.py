@@ -3,7 +3,7 @@
 from spapi_inbox.publish.bus import Bus
 from spapi_inbox.publish.log_writer import LogWriter
 from spapi_inbox.publish.publisher import Publisher
-from spapi_inbox.store.change import RawRecord
+from spapi_inbox.store.change import Change, RawRecord
 from spapi_inbox.store.stream import Stream
 from spapi_inbox.wiring.services import Services
 
@@ -24,6 +24,11 @@ def new_publisher(services: Services) -> Publisher:
 def publish(services: Services, records: list[RawRecord]) -> list[RawRecord]:
     """Returns the records that could not be published."""
     return new_publisher(services).publish(records)
+
+
+def log_changes(services: Services, records: list[RawRecord]) -> None:
+    """Add the records to the change log, and publish no event."""
+    new_log_writer(services).write(list(map(Change, records)))
 
 
 def report_lag(services: Services, records: list[RawRecord]) -> None:

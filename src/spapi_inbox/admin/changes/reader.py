@@ -56,12 +56,14 @@ class ChangeReader:
         behind = self._behind(cursor) if more else 0
         return ChangePage(items, encode(self.log_id, cursor), more, behind)
 
-    def follow(self, after: str | None) -> Iterator[RecordChange]:
+    def pages(self, after: str | None, *, follow: bool) -> Iterator[ChangePage]:
         while True:
             page = self.page(after)
-            yield from page.items
+            yield page
             after = page.cursor
             if not page.more:
+                if not follow:
+                    return
                 self.clock.sleep(POLL_SECONDS)
 
     def _first_cursor(self) -> Cursor:
