@@ -26,4 +26,6 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - name: Install PostgreSQL, which the tests start on a free port
+        run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends postgresql
       - run: make test PYTHON=python${{ matrix.python }}
