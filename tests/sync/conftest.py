@@ -9,7 +9,7 @@ def tables(request, tmp_path):
     """An empty database of each sort."""
     if request.param == "sqlite":
         return Tables(f"sqlite:///{tmp_path}/shop.db")
-    return Tables(request.getfixturevalue("server").new_database())
+    return Tables(request.getfixturevalue("server").new_schema())
 
 
 @pytest.fixture(scope="session")

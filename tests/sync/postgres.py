@@ -63,12 +63,18 @@ class Postgres:
         user = f"{USER}:{password}" if password else USER
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self, encoding="UTF8"):
-        """Returns its URL."""
+    def new_schema(self):
+        """Returns its URL. It is much quicker to make than a database."""
+        return self.url("postgres") + "?options=-csearch_path%3D" + self._create("SCHEMA")
+
+    def new_database(self, encoding):
+        return self.url(self._create("DATABASE", f"TEMPLATE template0 ENCODING '{encoding}'"))
+
+    def _create(self, what, options=""):
         name = f"shop{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
-        return self.url(name)
+            connection.execute(f"CREATE {what} {name} {options}")
+        return name
 
     def _run(self, program, *arguments):
         as_owner = ["runuser", "-u", self._owner, "--"] if self._owner else []

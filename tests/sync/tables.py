@@ -36,8 +36,9 @@ class Tables:
         return psycopg.connect(self.url, autocommit=True, client_encoding="UTF8")
 
     def names(self):
-        listed = "sqlite_master WHERE type = 'table'" if self.is_sqlite else _POSTGRESQL_TABLES
-        return sorted(self.column(f"SELECT name FROM {listed}"))
+        if self.is_sqlite:
+            return self.column("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema")
 
     def listings(self):
         """As `comparable` gives an export. The table of issues must agree with the column."""
@@ -62,4 +63,3 @@ def comparable(rows):
 
 
 _JSON_COLUMNS = ("item", "issues", "attribute_names", "enforcements", "marketplaces")
-_POSTGRESQL_TABLES = "(SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public') AS t"

@@ -64,7 +64,7 @@ def test_a_refused_password_is_not_shown_or_retried(cli, server):
 
 
 def test_the_password_can_come_from_libpqs_variable_or_file(cli, server, monkeypatch, tmp_path):
-    url = server.new_database().replace(f":{PASSWORD}", "")
+    url = server.new_schema().replace(f":{PASSWORD}", "")
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     assert cli("sync", url).exit_code == 0
     monkeypatch.delenv("PGPASSWORD")

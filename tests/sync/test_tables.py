@@ -143,7 +143,7 @@ def test_only_a_plain_number_is_money(amount):
 
 
 def test_postgresql_gets_its_own_types(world, server):
-    tables = Tables(server.new_database())
+    tables = Tables(server.new_schema())
     sync(world, tables)
     rows = tables.sql("SELECT * FROM information_schema.columns WHERE table_name='spapi_listings'")
     types = {row["column_name"]: row["data_type"] for row in rows}

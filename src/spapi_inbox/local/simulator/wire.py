@@ -20,7 +20,8 @@ class Response(NamedTuple):
 
 
 def answer(document: object, status: int = 200) -> Response:
-    body = json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+    text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+    body = text.encode(errors="backslashreplace")  # A lone surrogate is sent as its JSON escape.
     return Response(status, {"Content-Type": "application/json"}, body)
 
 
