@@ -19,7 +19,7 @@ TEXTS = [
     *(command.help for _, command in commands()),
     *(
         block
-        for page in ("commands", "notifications", "triage")
+        for page in ("commands", "feeds", "notifications", "triage")
         for block in re.findall(
             r"```sh\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.DOTALL
         )
@@ -46,6 +46,7 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
     deployment.reconcile()
     deployment.notify(*(amazon.create(SELLER, "US", sku) for sku in ("LAMP-01", "LAMP 01/red")))
     deployment.deliver(order("NOTIFICATION_ID", SellerId=SELLER))
+    deployment.deliver(amazon.finish_feed(SELLER, "US"))
     deployment.run(5)
     Path("events").symlink_to(ROOT / "events")
     Path("saved.jsonl").write_text(json.dumps(order("saved")))

@@ -15,6 +15,7 @@ from spapi_inbox.admin.changes.reader import DEFAULT_LIMIT, ChangeReader
 from spapi_inbox.admin.copies import Copies
 from spapi_inbox.admin.deployment import Deployment, find_deployment, operator_clients
 from spapi_inbox.admin.doctor import HopCheck, examine
+from spapi_inbox.admin.feeds.queries import Feeds
 from spapi_inbox.admin.filters import AnyOf
 from spapi_inbox.admin.listings.lookup import changes_of, find_by_sku, only_match
 from spapi_inbox.admin.listings.refresh import MissingCount, Refresher
@@ -309,6 +310,14 @@ class Inbox:
         deployment = Deployment(self.name, self._outputs, self._services)
         lanes = registry.lanes_of(self._services, seller_id)
         return examine(deployment, lanes, local, probe_seconds=probe_seconds)
+
+    # Feeds
+
+    @cached_property
+    def feeds(self) -> Feeds:
+        services = self._services
+        days = services.settings.history_retention_days
+        return Feeds(services.store, services.pool, partial(registry.lanes_of, services), days)
 
     # Sweeps
 

@@ -27,6 +27,7 @@ COMMANDS = (
     Command("listings", "listings", "Look up, export and refresh our copy of listings."),
     Command("changes", "changes", "Print what changed after a cursor, with no gap."),
     Command("sync", "sync", "Keep tables in your PostgreSQL or SQLite equal to the copy."),
+    Command("feeds", "feeds", "List finished feeds, and show what Amazon rejected."),
     Command("sweep", "sweep", "Find the changes that no notification announced."),
     Command("health", "health", "Say whether the copy can be trusted, and if not, why not."),
     Command("console", "console", "Serve a web console on 127.0.0.1, until Ctrl-C."),

@@ -4,7 +4,7 @@ The checkpoint is what `getFeed` said, so that waiting for the result's small qu
 call. After that it says how far the marking has got.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from spapi_inbox.amazon.documents import (
@@ -20,6 +20,7 @@ from spapi_inbox.domain.record import Item
 from spapi_inbox.domain.work import QUICK_RETRIES, RETRIES, Cause, Mark, Work, WorkKey
 from spapi_inbox.events import FeedFinished
 from spapi_inbox.kinds.listings import listing
+from spapi_inbox.kinds.listings.feed_outcome import FeedOutcome
 from spapi_inbox.kinds.listings.work import LISTING
 from spapi_inbox.reconcile.closures import PARKED
 from spapi_inbox.reconcile.context import LaneContext
@@ -151,8 +152,10 @@ def _store(
         skus=list(dict.fromkeys(e["sku"] for e in entries if listing.is_sku(e.get("sku")))),
         error=error,
     )
-    store, lane = context.store, context.lane.id
-    store.commit(store.results.announce(lane, "feed", ticket.key.name, result, context.now()))
+    store, lane, outline = context.store, context.lane.id, asdict(FeedOutcome.of(result))
+    store.commit(
+        store.results.announce(lane, "feed", result.feed_id, result, context.now(), outline)
+    )
     return result
 
 

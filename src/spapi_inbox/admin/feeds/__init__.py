@@ -1,0 +1,1 @@
+"""Feeds that Amazon has finished, and their results."""
