@@ -19,6 +19,7 @@ class Consumer(Construct):
         super().__init__(scope, id)
         self.dlq = self._queue("Dlq", f"{name}-events-dlq")
         self.rule_dlq = self._queue("RuleDlq", f"{name}-events-rule-dlq")
+        self.dlqs = [self.dlq, self.rule_dlq]
         redrive = sqs.DeadLetterQueue(queue=self.dlq, max_receive_count=MAX_RECEIVES)
         self.queue = self._queue("Queue", f"{name}-events", redrive)
         self.rule = events.CfnRule(

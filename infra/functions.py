@@ -7,6 +7,7 @@ from aws_cdk import Annotations, ArnFormat, Aws, Duration, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from spapi_inbox.reconcile.turns import RECONCILE_TIMEOUT
@@ -36,6 +37,7 @@ class Functions(Construct):
         intake: Intake,
         storage: Storage,
         bus: events.IEventBus,
+        counted_queues: Sequence[sqs.IQueue],
     ) -> None:
         super().__init__(scope, id)
         bundle = build_bundle(target)
@@ -50,6 +52,7 @@ class Functions(Construct):
         self._settings = settings
         self._environment = environment
         self._storage = storage
+        self._counted_queues = counted_queues
         self._refresh_tokens = Stack.of(self).format_arn(
             service="secretsmanager",
             resource="secret",
@@ -59,7 +62,7 @@ class Functions(Construct):
 
         self.ingest = self._ingest(intake)
         self.reconcile = self._reconcile()
-        self.schedule = self._schedule(intake)
+        self.schedule = self._schedule()
         self.publish = self._publish(bus)
 
     def add_api(self, intake: Intake) -> tuple[lambda_.Function, lambda_.Function]:
@@ -101,11 +104,11 @@ class Functions(Construct):
         _allow(function, "secretsmanager", ["GetSecretValue"], secrets)
         return function
 
-    def _schedule(self, intake: Intake) -> lambda_.Function:
+    def _schedule(self) -> lambda_.Function:
         # 1,769 MB buys a whole vCPU, which it needs: 1,000 lanes take 8,000 queries.
         function = self._function("schedule", seconds=50, megabytes=1769)
         self._allow_work(function)
-        self._allow_health(function, intake)
+        self._allow_health(function)
         # For the cleanup of objects that no row points at.
         _allow(function, "dynamodb", ["BatchWriteItem"], [self._storage.table.table_arn])
         sellers = {"StringLike": {"s3:prefix": f"{schema.SELLERS_PREFIX}*"}}
@@ -165,7 +168,7 @@ class Functions(Construct):
         _allow(function, "dynamodb", ["GetItem", "BatchGetItem"], [table])
         _allow(function, "dynamodb", ["Query"], [table, *self._storage.index_arns])
         _allow(function, "s3", ["GetObject"], self._storage.objects(schema.SELLERS_PREFIX))
-        self._allow_health(function, intake)
+        self._allow_health(function)
         return function
 
     def _api_manage(self, code: lambda_.Code, intake: Intake) -> lambda_.Function:
@@ -206,9 +209,9 @@ class Functions(Construct):
         _allow(function, "logs", ["CreateLogStream", "PutLogEvents"], [logs.log_group_arn])
         return function
 
-    def _allow_health(self, function: lambda_.Function, intake: Intake) -> None:
+    def _allow_health(self, function: lambda_.Function) -> None:
         """Count what waits in the queues, and what could not be published."""
-        queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
+        queues = [queue.queue_arn for queue in self._counted_queues]
         _allow(function, "sqs", ["GetQueueAttributes"], queues)
         unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
         _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)

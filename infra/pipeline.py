@@ -51,6 +51,8 @@ class SpapiInbox(Construct):
         self.application_secret = secretsmanager.CfnSecret(
             self, "ApplicationSecret", description=f"SP-API client id and secret of {name}"
         )
+        consumer_dlqs = self.consumer.dlqs if self.consumer else []
+        counted = [self.intake.queue, self.intake.dlq, self.intake.rule_dlq, *consumer_dlqs]
         environment = Environment(
             settings=settings.model_dump_json(exclude_defaults=True),
             name=name,
@@ -62,6 +64,7 @@ class SpapiInbox(Construct):
             bus=self.bus.event_bus_name,
             state_machine_arn=state_machine_arn(self, settings),
             application_secret=self.application_secret.ref,
+            consumer_dlq_urls=" ".join(queue.queue_url for queue in consumer_dlqs),
             amazon_endpoint=amazon_endpoint,
             token_url=token_url,
         )
@@ -74,6 +77,7 @@ class SpapiInbox(Construct):
             intake=self.intake,
             storage=self.storage,
             bus=self.bus,
+            counted_queues=counted,
         )
         self.workflow = Workflow(
             self,
@@ -83,7 +87,7 @@ class SpapiInbox(Construct):
             schedule=self.functions.schedule,
         )
         self.reader = Reader(
-            self, "Reader", intake=self.intake, storage=self.storage, functions=self.functions
+            self, "Reader", counted_queues=counted, storage=self.storage, functions=self.functions
         )
         self.monitoring = Monitoring(
             self,

@@ -1,13 +1,15 @@
 """What a program needs to follow and query the copy. It includes no secret and no write."""
 
+from collections.abc import Sequence
+
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from spapi_inbox.store import schema
 
 from .functions import Functions
-from .intake import Intake
 from .storage import Storage
 
 
@@ -15,12 +17,18 @@ class Reader(Construct):
     """A managed policy that is attached to nobody, and the same statements as a grant."""
 
     def __init__(
-        self, scope: Construct, id: str, *, intake: Intake, storage: Storage, functions: Functions
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        counted_queues: Sequence[sqs.IQueue],
+        storage: Storage,
+        functions: Functions,
     ) -> None:
         super().__init__(scope, id)
         table = storage.table.table_arn
         bodies = storage.objects(schema.SELLERS_PREFIX, schema.INBOX_PREFIX, schema.HOLDS_PREFIX)
-        queues = [queue.queue_arn for queue in (intake.queue, intake.dlq, intake.rule_dlq)]
+        queues = [queue.queue_arn for queue in counted_queues]
         self._statements = [
             # A stack's outputs name the function, whose variables hold the deployed settings.
             _allow(["cloudformation:DescribeStacks"], [Aws.STACK_ID]),

@@ -55,3 +55,11 @@ def test_a_consumers_dead_letter_raises_an_alarm_that_is_part_of_the_verdict(sha
     assert alarm["Dimensions"] == [{"Name": "QueueName", "Value": f"<Consumer/{queue}.QueueName>"}]
     assert (alarm["Threshold"], alarm["AlarmActions"]) == (1, ["<Monitoring/Topic>"])
     assert f"<Monitoring/Consumer{queue}.Arn>" in json.dumps(stack["Monitoring/Verdict"])
+
+
+def test_health_may_count_a_consumers_dead_letters(shapes):
+    stack = shapes["first"]
+    variables = stack["Functions/Schedule"]["Environment"]["Variables"]
+    assert variables["SPAPI_INBOX_CONSUMER_DLQ_URLS"] == "<Consumer/Dlq> <Consumer/RuleDlq>"
+    needed = {("sqs:GetQueueAttributes", f"<Consumer/{name}.Arn>") for name in ("Dlq", "RuleDlq")}
+    assert needed <= stack.grants("Schedule") & granted(stack, "Reader/Policy")

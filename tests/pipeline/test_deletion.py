@@ -123,6 +123,7 @@ def test_hours_of_false_404s_delete_nothing_and_listings_return_in_minutes(
     assert {change for event in world.events() for change in event["changes"]} == {
         "quantity_changed",
         "attributes_changed",  # the simulator's version stamp
+        "image_changed",  # the same
     }
 
 

@@ -27,6 +27,7 @@ class Environment:
     bus: str
     state_machine_arn: str
     application_secret: str  # its name or ARN
+    consumer_dlq_urls: str = ""  # separated by spaces; none without `consumer_queue`
     amazon_endpoint: str = "https://sellingpartnerapi-{region}.amazon.com"
     token_url: str = "https://api.amazon.com/auth/o2/token"
 
