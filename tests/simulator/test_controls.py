@@ -89,6 +89,7 @@ def test_a_late_notification_arrives_once_when_due_and_a_lost_one_never(local):
 def test_a_new_sellers_code_and_token_work_and_the_token_can_be_revoked(local):
     seller = local.post("add-seller", seller_id="A2NEW")
     refresh = {"grant_type": "refresh_token", "refresh_token": seller["refresh_token"]}
+    assert local.token_status(grant_type="authorization_code", code=seller["code"]) == 200
     local.post("revoke-token", seller_id="A2NEW")
     assert local.token_status(**refresh) == 400
     local.post("restore-token", seller_id="A2NEW")

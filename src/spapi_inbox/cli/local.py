@@ -83,9 +83,10 @@ def _with_simulator(directory: Path, settings: Settings) -> Iterator[dict[str, s
     seller = AddSeller(seller_id=SELLER).run(amazon)
     with simulated_stack(directory, settings, amazon) as variables, serve_controls(amazon) as url:
         inbox = Inbox.of(local_deployment(variables))
-        inbox.add_seller(SELLER, seller["marketplace_ids"], seller["refresh_token"])
-        inbox.subscriptions.reconcile(inbox.subscriptions.plan())
-        print_note(f"Added and subscribed the simulated seller {SELLER}.")
+        [added] = inbox.add_seller(SELLER, refresh_token=seller["refresh_token"])
+        print_note(f"Added the simulated seller {SELLER}.")
+        for warning in added.warnings:
+            print_note(warning)
         yield variables | {URL_VARIABLE: url}
 
 

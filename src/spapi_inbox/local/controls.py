@@ -102,6 +102,7 @@ class AddSeller(Control):
             "seller_id": self.seller_id,
             "marketplace_ids": ids,
             "refresh_token": refresh_token,
+            "code": amazon.accounts.issue_code(refresh_token, amazon.clock.now()),
         }
 
 
