@@ -68,7 +68,7 @@ class Functions(Construct):
     def add_api(self, intake: Intake) -> tuple[lambda_.Function, lambda_.Function]:
         """The HTTP API's two functions: the one that reads, and the one that manages."""
         code = lambda_.Code.from_asset(str(build_bundle(self._target, API).path))
-        return self._api_read(code, intake), self._api_manage(code, intake)
+        return self._api_read(code), self._api_manage(code, intake)
 
     def _ingest(self, intake: Intake) -> lambda_.Function:
         function = self._function("ingest", seconds=30, megabytes=512)
@@ -162,7 +162,7 @@ class Functions(Construct):
         )
         return function
 
-    def _api_read(self, code: lambda_.Code, intake: Intake) -> lambda_.Function:
+    def _api_read(self, code: lambda_.Code) -> lambda_.Function:
         function = self._function("api_read", seconds=API_TIMEOUT, megabytes=1769, code=code)
         table = self._storage.table.table_arn
         _allow(function, "dynamodb", ["GetItem", "BatchGetItem"], [table])
