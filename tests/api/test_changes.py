@@ -173,7 +173,7 @@ def test_erasure_leaves_no_sku_in_the_log_and_moves_no_cursor(world, inbox, mark
     assert equals_the_copy(follower.catch_up(inbox), world)
 
 
-@pytest.mark.parametrize("action", ["redrive"])
+@pytest.mark.parametrize("action", ["redrive", "drop"])
 def test_a_batch_that_lambda_gave_up_on_is_logged_when_it_is_cleared(world, inbox, action):
     imported(world, 1)
     cursor = head(world, inbox)

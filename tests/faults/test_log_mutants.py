@@ -9,7 +9,7 @@ from spapi_inbox.admin.changes.reader import ChangeReader
 from spapi_inbox.publish import log_writer
 from spapi_inbox.store import change_log
 from tests.faults.broken import FOLLOWER_MISSES_NOTHING
-from tests.faults.log_schedule import LogSchedule
+from tests.faults.log_schedule import LONG_SPELL_EVERY, LogSchedule
 from tests.faults.run import play
 
 
@@ -62,7 +62,8 @@ MUTANTS = {
 @pytest.mark.parametrize(("mutate", "first"), MUTANTS.items())
 def test_a_gap_put_in_on_purpose_is_caught(mutate, first, monkeypatch):
     mutate(monkeypatch.setattr)
-    broken = ((seed, play(LogSchedule(seed))) for seed in range(first, first + 300))
+    step = 1 if first % LONG_SPELL_EVERY else LONG_SPELL_EVERY
+    broken = ((seed, play(LogSchedule(seed))) for seed in range(first, first + 300 * step, step))
     seed, what = next((seed, what) for seed, what in broken if what)
     assert what.promise == FOLLOWER_MISSES_NOTHING
     monkeypatch.undo()

@@ -6,13 +6,21 @@ from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.wiring import health
 from tests.faults.mutants import MUTANTS
 from tests.faults.run import play, play_seeds
-from tests.faults.schedule import Schedule, seeds_like
+from tests.faults.schedule import HOT_KEY_EVERY, Schedule, seeds_like
 
-BELIEVES_A_FALSE_ANSWER = 412  # too rare to count on in the first 150 seeds
+# Too rare to count on in the first 150 seeds. Each search begins where it has succeeded before.
+RARE = {
+    "a false answer is believed, within the limits": range(412, 1400),
+    "a superseded read of a hot key is saved": range(438, 5000, HOT_KEY_EVERY),
+}
 
 
 def test_no_schedule_breaks_a_promise_and_every_fault_fires():
-    outcome = play_seeds([*range(150), BELIEVES_A_FALSE_ANSWER])
+    outcome = play_seeds(range(150))
+    for kind, seeds in RARE.items():
+        for seed in seeds:
+            if not outcome.fired[kind]:
+                outcome.add(play_seeds([seed]))
     assert not outcome.broken, "\n".join(outcome.failures())
     assert outcome.never_fired() == []
 

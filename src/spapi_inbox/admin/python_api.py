@@ -42,7 +42,7 @@ from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.wiring import health
 from spapi_inbox.wiring.ingest import new_ingest, new_router
-from spapi_inbox.wiring.publish import publish
+from spapi_inbox.wiring.publish import log_changes, publish
 from spapi_inbox.wiring.services import Services
 
 if TYPE_CHECKING:
@@ -104,6 +104,7 @@ class Inbox:
             services.environment,
             services.store.unpublished,
             partial(publish, services),
+            partial(log_changes, services),
             partial(health.count_queues, services),
         )
 

@@ -154,7 +154,7 @@ class Settings(BaseModel):
         default=30, le=540, description="How long a notification is kept and known as a duplicate."
     )
     history_retention_days: StrictInt = Field(
-        default=30, ge=1, le=540, description="How long a listing's history is kept."
+        default=30, ge=1, le=540, description="How long history and the change log are kept."
     )
     log_retention_days: StrictInt = Field(default=365, description="How long logs are kept.")
     subscriptions: dict[str, SubscriptionSetting] = Field(

@@ -1,6 +1,6 @@
 """The registered lanes. A removed lane leaves a stub, so that its revisions never repeat."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -36,6 +36,16 @@ class Lanes:
 
     def registered(self, seller_id: str | None = None) -> list[Lane]:
         return [lane for lane in self.all(seller_id) if lane.status is not Status.REMOVED]
+
+    def registered_from(self, first: str, seller_id: str | None = None) -> Iterator[Lane]:
+        """In order from the lane with this id, reading only as many as are taken."""
+        if seller_id is None:
+            lanes: Iterable[Lane] = map(
+                decode_lane, self._table.query(PARTITION, first=first, page=20)
+            )
+        else:
+            lanes = self.all(seller_id)
+        return (lane for lane in lanes if lane.id >= first and lane.status is not Status.REMOVED)
 
     def register(self, seller_id: str, region: str, marketplace_ids: list[str], now: float) -> Lane:
         """Open a lane, or add marketplaces to one and let it try again at once."""

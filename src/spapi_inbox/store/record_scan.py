@@ -40,12 +40,12 @@ class Scanner:
     def page(self, after: Scan, limit: int) -> list[Found]:
         """Fewer than `limit` only at the end of the pass."""
         found: list[Found] = []
-        for lane in self._store.lanes.registered(after.seller_id):
-            if lane.id > after.lane and len(found) < limit:
+        for lane in self._store.lanes.registered_from(after.lane, after.seller_id):
+            if len(found) == limit:
+                break
+            if lane.id > after.lane:
                 after = Scan(after.seller_id, lane.id)
                 found.append((after, lane, None))
-            if lane.id != after.lane:
-                continue
             for type in sorted(self._store.types.records):
                 if type > after.type:
                     after = Scan(after.seller_id, lane.id, type)

@@ -97,6 +97,7 @@ class DeadLetters:
         environment: Environment,
         unpublished: Unpublished,
         publish: Callable[[list[Any]], list[Any]],
+        log_changes: Callable[[list[Any]], None],
         count_queues: Callable[[], Queues],
     ) -> None:
         self._sqs = sqs
@@ -104,6 +105,7 @@ class DeadLetters:
         self._urls = {Source.DLQ: environment.dlq_url, Source.RULE_DLQ: environment.rule_dlq_url}
         self._unpublished = unpublished
         self._publish = publish  # takes stream records, and returns those that failed
+        self._log_changes = log_changes
         self._count_queues = count_queues
 
     def search(
@@ -153,7 +155,7 @@ class DeadLetters:
         for source in _sources(search.droppable):
             if source is Source.UNPUBLISHED:
                 batches = filter(search.may_drop, self._read(source, search.look))
-                handled += map(self._delete_batch, batches)
+                handled += map(self._drop_batch, batches)
             else:
                 handled += self._take(source, search.look, search.may_drop, resend=False)
         return handled
@@ -192,6 +194,11 @@ class DeadLetters:
         if failed := self._publish(records):
             reason = f"{len(failed)} of its {len(records)} events failed again."
             return Handled(letter.source, letter.id, reason)
+        return self._delete_batch(letter)
+
+    def _drop_batch(self, letter: DeadLetter) -> Handled:
+        """Its events are given up, but followers of the change log must not miss its changes."""
+        self._log_changes(self._unpublished.records(letter.id))
         return self._delete_batch(letter)
 
     def _delete_batch(self, letter: DeadLetter) -> Handled:
