@@ -55,7 +55,7 @@ class Change(SellerControl):
     """A country code or id. Default: the seller's first."""
     notify: bool = True
     """Whether Amazon sends its notifications."""
-    delay: float = Field(0, ge=0, le=DAY)
+    delay: float = Field(default=0, ge=0, le=DAY)
     """Seconds by which the notifications are late."""
 
     def run(self, amazon: Simulator) -> Json:
@@ -85,9 +85,9 @@ class AddSeller(Control):
 
     seller_id: str = Field(pattern=f"^{SELLER_ID.pattern}$")
     """The seller."""
-    marketplaces: list[Text] = Field(["US"], min_length=1, max_length=len(MARKETPLACES))
+    marketplaces: list[Text] = Field(default=["US"], min_length=1, max_length=len(MARKETPLACES))
     """Country codes or ids."""
-    listings: int = Field(25, ge=0, le=100_000)
+    listings: int = Field(default=25, ge=0, le=100_000)
     """How many listings each new marketplace starts with, from SKU-000000 up."""
 
     def apply(self, amazon: Simulator) -> Json:
@@ -142,9 +142,9 @@ class ListingChange(Change):
 class ListingContent(ListingChange):
     title: Text | None = None
     """The title."""
-    price: Decimal | None = Field(None, ge=0, max_digits=12, decimal_places=2)
+    price: Decimal | None = Field(default=None, ge=0, max_digits=12, decimal_places=2)
     """The price, in the marketplace's currency."""
-    quantity: int | None = Field(None, ge=0, le=10**9)
+    quantity: int | None = Field(default=None, ge=0, le=10**9)
     """The stock. With 0 the listing is not buyable, and with more it is, unless suppressed."""
     buyable: bool | None = None
     """Whether it can be bought, whatever its stock."""
@@ -212,11 +212,11 @@ class DeleteListing(ListingChange):
 class FinishFeed(Change):
     """Finish a listings feed, with a processing report. No listing changes."""
 
-    accepted: list[Sku] = Field([])
+    accepted: list[Sku] = Field(default=[])
     """The SKUs that were accepted."""
-    warned: list[Sku] = Field([])
+    warned: list[Sku] = Field(default=[])
     """The SKUs that were accepted with a warning."""
-    rejected: list[Sku] = Field([])
+    rejected: list[Sku] = Field(default=[])
     """The SKUs that were rejected."""
     reason: Text = Issue().message
     """The message of each warning and rejection."""
