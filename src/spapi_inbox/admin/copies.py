@@ -1,16 +1,16 @@
 """Records of any kind, as users get them: flat fields, and Amazon's document beside them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spapi_inbox.domain.record import Record
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events import Flat
 from spapi_inbox.reconcile.kind import AnyKind
-from spapi_inbox.store import Row
 from spapi_inbox.store.records import Records
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,12 @@ class Copy:
 
     def as_json(self) -> str:
         """`as_dict` as one line of ASCII."""
-        fields = json.dumps(self.flat.model_dump(), separators=(",", ":"))
-        return f'{fields[:-1]},"item":{self.document}}}'
+        return json_line(self.flat.model_dump(), self.document)
+
+
+def json_line(fields: Mapping[str, Any], document: str) -> str:
+    """The fields as JSON, with `item` as the document's text."""
+    return f'{_encode(fields)[:-1]},"item":{document}}}'
 
 
 class Copies:
@@ -35,11 +39,9 @@ class Copies:
 
     def get(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Copy]:
         """Consistent reads. Keys with no record are left out."""
-        return {key: self._copy(record) for key, record in self._records.get(keys).items()}
+        return {key: self.of_row(row) for key, row in self._records.rows(keys).items()}
 
-    def of_row(self, row: Row) -> Copy:
-        return self._copy(self._records.decode(row))
-
-    def _copy(self, record: Record) -> Copy:
-        flat = self._kinds[record.key.type].flatten(record)
-        return Copy(record.key, flat, json.dumps(record.item, separators=(",", ":")))
+    def of_row(self, row: Mapping[str, Any]) -> Copy:
+        """A record's row as it is stored."""
+        record, document = self._records.copy_of(dict(row))
+        return Copy(record.key, self._kinds[record.key.type].flatten(record), document)

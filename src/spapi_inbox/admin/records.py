@@ -1,17 +1,19 @@
 """The records that `Inbox` returns for listings, sellers and sweeps."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
 from spapi_inbox.admin.api_record import VERBATIM, ApiRecord, Time, optional_time, to_time
+from spapi_inbox.admin.queries.found import Found, Page
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.domain.marketplaces import MARKETPLACES
-from spapi_inbox.domain.record import Item, Record, State
+from spapi_inbox.domain.record import Item, State
 from spapi_inbox.domain.work import Work
-from spapi_inbox.kinds.listings import listing
+from spapi_inbox.events import Issue
 from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
-from spapi_inbox.kinds.listings.work import FULL_SWEEP, ListingWork
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 
 QUEUED = "queued"  # a sweep's phase from being asked for until its first step
 
@@ -33,36 +35,42 @@ class Listing(ApiRecord):
     last_error: str | None
     generation: int
     applied_generation: int
-    revision: int  # an event with this revision or a lower one is already in `item`
+    revision: int  # the record's own: the same in its event, the change log and SQL
     read_at: Time | None
     changed_at: Time | None
+    title: str | None
+    image_url: str | None
+    discoverable: bool
+    price: str | None
+    currency: str | None
+    quantity: int | None
+    issues: list[Issue]
+    problem: str | None  # why it is not selling, in plain words
+    problem_since: Time | None  # None if it began before our first read
     item: Item | None = field(repr=False, metadata=VERBATIM)  # the last good copy, in any state
 
     @classmethod
-    def of(cls, work: ListingWork, document: Record | None) -> Self:
-        """Read `work` before `document`, so that clean work never comes with an old document."""
-        state = document.state if document else None
-        item = document.item if document else {}
-        read_at = max(work.read_at or 0, document.changed_at if document else 0)
-        return cls(
-            seller_id=seller_of(work.key.lane),
-            marketplace_id=work.key.marketplace_id,
-            sku=work.key.name,
-            state=state,
-            asin=listing.asin(item),
-            buyable=state is State.PRESENT and listing.buyable(item),
-            suppressed=state is not State.DELETED and listing.suppressed(item, read_at),
-            dirty=work.dirty,
-            pending=work.priority is not None,
-            failed=work.failed,
-            last_error=work.error,
-            generation=work.generation,
-            applied_generation=work.applied_generation,
-            revision=max(work.revision, document.revision if document else 0),
-            read_at=optional_time(read_at),
-            changed_at=optional_time(document.changed_at if document else None),
-            item=item if document else None,
-        )
+    def of(cls, found: Found) -> Self:
+        values = found.as_dict()
+        values["issues"] = [Issue.model_construct(**issue) for issue in values["issues"]]
+        for name in ("read_at", "changed_at", "problem_since"):
+            values[name] = values[name] and datetime.fromisoformat(values[name])
+        return cls(**values)
+
+
+class ListingPage(Page[Listing]):
+    @classmethod
+    def of(cls, page: Page[Found]) -> Self:
+        return cls(tuple(map(Listing.of, page.items)), page.next)
+
+    @property
+    def listings(self) -> tuple[Listing, ...]:
+        return self.items
+
+    @property
+    def complete(self) -> bool:
+        """False if more may match."""
+        return self.next is None
 
 
 class SellerStatus(StrEnum):

@@ -1,10 +1,11 @@
 """A record: our copy of one thing at Amazon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from spapi_inbox.domain.quota import Quota
+from spapi_inbox.domain.search import MAX_SEARCH_BYTES, search_text
 from spapi_inbox.domain.work import Work, WorkKey, WorkType
 
 Item = dict[str, Any]  # Amazon's document, as it came
@@ -25,6 +26,7 @@ class Record:
     changed_at: float
     item: Item  # the last good copy, whatever the state
     saved_at: float | None = None  # of `item`, if the row says; `changed_at` moves with the state
+    problem_since: float | None = None  # when what is wrong with `item` began, if we saw it begin
 
     @property
     def as_of(self) -> float:
@@ -38,6 +40,13 @@ class RecordWork(Work):
 
     state: State | None = None  # None until Amazon has shown the record once
     digest: str | None = None
+    search_text: str | None = None  # without it, a search must fetch the record
+
+    def found_by(self, *fields: str | None) -> Self:
+        """Let searches match these fields without fetching the record, if they fit in the row."""
+        text = search_text(*fields)
+        fits = len(text.encode()) <= MAX_SEARCH_BYTES
+        return replace(self, search_text=text if fits else None)
 
 
 R = TypeVar("R", bound=RecordWork)

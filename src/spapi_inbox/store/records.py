@@ -1,7 +1,7 @@
 """Records of every kind. They are apart from work rows because a write is billed by the item."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from spapi_inbox.domain.record import Item, Record, RecordType, RecordWork, State
@@ -25,15 +25,26 @@ class Records:
         self._types = types
 
     def put(
-        self, work: RecordWork, item: Item, *, announce: bool, group: str | None = None
+        self,
+        work: RecordWork,
+        item: Item,
+        *,
+        announce: bool,
+        group: str | None = None,
+        bulky: Collection[str] = (),
+        problem_since: float | None = None,
     ) -> Write:
-        body, key = json.dumps(item, separators=(",", ":")), work.key
+        """`bulky` names the parts of the document that its kind's `flatten` does not read."""
+        key = work.key
+        body, bulk_at = _bulk_last(item, bulky)
         row = {
             "state": State.PRESENT,
             "revision": work.revision,
             "digest": work.digest,
             "changed_at": work.read_at,
             "saved_at": work.read_at,
+            "problem_since": problem_since,
+            "bulk_at": bulk_at,
             schema.ANNOUNCE: key.type,
             schema.QUIET: None if announce else True,
             **self._bodies.pack(body, f"{schema.SELLERS_PREFIX}{key.lane}/{folder(key.type)}/"),
@@ -60,6 +71,14 @@ class Records:
         return {self._key(row): row for row in self._table.get_many(map(_row_key, keys)).values()}
 
     def decode(self, row: Row) -> Record:
+        return self._record(row, self._bodies.unpack(row))
+
+    def copy_of(self, row: Row) -> tuple[Record, str]:
+        """The record without its bulky parts, which stay unparsed, and the document's text."""
+        text = self._bodies.unpack(row)
+        return self._record(row, text[: row["bulk_at"]] + "}" if "bulk_at" in row else text), text
+
+    def _record(self, row: Row, document: str) -> Record:
         return Record(
             key=self._key(row),
             state=State(row["state"]),
@@ -67,7 +86,8 @@ class Records:
             digest=row["digest"],
             changed_at=row["changed_at"],
             saved_at=row.get("saved_at"),
-            item=json.loads(self._bodies.unpack(row)),
+            problem_since=row.get("problem_since"),
+            item=json.loads(document),
         )
 
     def group(
@@ -105,6 +125,15 @@ def partitions(type: str, lane: str) -> list[str]:
 def folder(type: str) -> str:
     """Where a lane's large records of this type are in the bucket."""
     return f"{type}s"
+
+
+def _bulk_last(item: Item, bulky: Collection[str]) -> tuple[str, int | None]:
+    """A document as JSON with its bulky parts last, and the place where they begin."""
+    rest = {name: value for name, value in item.items() if name not in bulky}
+    start = json.dumps(rest, separators=(",", ":"))
+    if len(rest) == len(item):
+        return start, None
+    return json.dumps(rest | item, separators=(",", ":")), len(start) - 1
 
 
 def _list_name(type: RecordType[Any], lane: str, group: str) -> str:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from botocore.exceptions import ClientError
 
@@ -55,6 +55,13 @@ class Key(NamedTuple):
 
 
 FORMAT_KEY = Key("format")
+
+
+class Sieve(NamedTuple):
+    """Has DynamoDB send only the rows whose `attribute` contains `text`, or that lack it."""
+
+    attribute: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -114,32 +121,31 @@ class Table:
         page: int = 1000,
     ) -> Iterator[Row]:
         """Rows in sort-key order, a page at a time: by `prefix`, or from `first` to `last`."""
-        partition_key, sort_key = INDEX_KEYS[index]
-        # DynamoDB takes these or an expression alike. The emulator parses an expression afresh
-        # for every row of the partition, which makes a large local table ten times as slow.
-        conditions = {partition_key: _comparison("EQ", partition)}
-        if prefix:
-            conditions[sort_key] = _comparison("BEGINS_WITH", prefix)
-        elif first and last:
-            conditions[sort_key] = _comparison("BETWEEN", first, last)
-        elif first or last:
-            conditions[sort_key] = _comparison("GE" if first else "LE", first or last)
-        request: QueryInputTypeDef = {
-            "TableName": self._name,
-            "ScanIndexForward": not descending,
-            "Limit": page,
-            "KeyConditions": conditions,
-        }
-        if index:
-            request["IndexName"] = index
-        else:
-            request["ConsistentRead"] = True
+        request = self._query(partition, index, prefix, first, last, descending, page)
         while True:
             reply = self._checked().query(**request)
             yield from map(decode, reply["Items"])
             if "LastEvaluatedKey" not in reply:
                 return
             request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+    def query_page(
+        self, partition: str, first: str, last: str, page: int, sieve: Sieve | None = None
+    ) -> tuple[list[Row], str | None]:
+        """One request: its rows and, if more may follow, the last sort key that it looked at."""
+        request = self._query(partition, None, "", first, last, False, page)
+        if sieve:
+            del request["KeyConditions"]  # a request with an expression takes only expressions
+            expressions = {
+                "KeyConditionExpression": "#pk = :pk AND #sk BETWEEN :first AND :last",
+                "FilterExpression": f"contains(#{sieve.attribute}, :text) "
+                f"OR attribute_not_exists(#{sieve.attribute})",
+            }
+            values = {"pk": partition, "first": first, "last": last, "text": sieve.text}
+            request.update(cast("QueryInputTypeDef", _expressions(expressions, values)))
+        reply = self._checked().query(**request)
+        reached = decode(reply.get("LastEvaluatedKey", {})).get(schema.SORT_KEY)
+        return list(map(decode, reply["Items"])), reached
 
     def listed(self, name: str, **options: Any) -> Iterator[Row]:
         """The entries of a named list. They lag the table and hold little more than keys."""
@@ -200,6 +206,38 @@ class Table:
                 f"{schema.FORMAT}. Upgrade spapi-inbox."
             )
         self._format_checked = True
+
+    def _query(
+        self,
+        partition: str,
+        index: str | None,
+        prefix: str,
+        first: str,
+        last: str,
+        descending: bool,
+        page: int,
+    ) -> "QueryInputTypeDef":
+        partition_key, sort_key = INDEX_KEYS[index]
+        # DynamoDB takes these or an expression alike. The emulator parses an expression afresh
+        # for every row of the partition, which makes a large local table ten times as slow.
+        conditions = {partition_key: _comparison("EQ", partition)}
+        if prefix:
+            conditions[sort_key] = _comparison("BEGINS_WITH", prefix)
+        elif first and last:
+            conditions[sort_key] = _comparison("BETWEEN", first, last)
+        elif first or last:
+            conditions[sort_key] = _comparison("GE" if first else "LE", first or last)
+        request: QueryInputTypeDef = {
+            "TableName": self._name,
+            "ScanIndexForward": not descending,
+            "Limit": page,
+            "KeyConditions": conditions,
+        }
+        if index:
+            request["IndexName"] = index
+        else:
+            request["ConsistentRead"] = True
+        return request
 
     def _request(self, write: Write) -> tuple[str, dict[str, Any]]:
         expressions = {"UpdateExpression": write.update, "ConditionExpression": write.condition}

@@ -10,7 +10,6 @@
   alone, and what the marks left stays in the row: the key is still dirty and due.
 """
 
-import heapq
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from itertools import islice, pairwise
@@ -20,9 +19,10 @@ from spapi_inbox.domain.lane import Lane, lanes_prefix
 from spapi_inbox.domain.quota import Priority, Queue
 from spapi_inbox.domain.work import Cause, Due, Mark, W, Work, WorkKey, WorkType
 from spapi_inbox.runtime.clock import Clock, iso
-from spapi_inbox.store import schema, work_rows
+from spapi_inbox.store import schema, work_rows, work_scan
 from spapi_inbox.store.table import Table, Write, set_or_remove, shard
 from spapi_inbox.store.work_rows import CLAIM, CLAIM_SLOTS, SHARDS, WorkTypes, row_key
+from spapi_inbox.store.work_scan import Run
 
 NOT_MARKED_SINCE = "#generation = :ticket_generation"
 NOT_SAVED_SINCE = "#revision = :ticket_revision"
@@ -151,11 +151,9 @@ class WorkStore:
             works = self._shard(type, lane, marketplace_id, number, first or "", page)
             yield from (work for work in works if work.key.name != after)
 
-    def scan_by_name(
-        self, type: WorkType[W], lane: str, marketplace_id: str, page: int
-    ) -> Iterator[W]:
-        shards = [self._shard(type, lane, marketplace_id, n, "", page) for n in range(SHARDS)]
-        return heapq.merge(*shards, key=lambda work: work.key.name)
+    def scan_by_name(self, after: WorkKey, rows: int, most: int, text: str = "") -> Iterator[Run]:
+        """The work that follows a key in its marketplace. See `work_scan.runs`."""
+        return work_scan.runs(self._table, self._types, self._pool, after, rows, most, text)
 
     def keys_in_trouble(
         self, name: str, seller_id: str | None = None, page: int = 1000
@@ -163,6 +161,12 @@ class WorkStore:
         """The keys in the list FAILED or RETRYING. The index lags the table."""
         entries = self._table.listed(name, prefix=lanes_prefix(seller_id), page=page)
         return map(self._types.key, entries)
+
+    def failed_keys(self, first: WorkKey, last_lane: str) -> Iterator[WorkKey]:
+        """The failed keys of one type, from `first` to the end of a lane. The index lags."""
+        start = work_rows.place_in_list(first)
+        entries = self._table.listed(work_rows.FAILED, first=start, last=f"{last_lane}$")
+        return (key for key in map(self._types.key, entries) if key.type == first.type)
 
     def in_trouble(self, name: str, seller_id: str | None = None) -> Iterator[Work]:
         """The work in the list FAILED or RETRYING."""

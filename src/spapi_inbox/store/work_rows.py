@@ -72,9 +72,12 @@ def encode(work: Work) -> Row:
     elif work.key.type.expires and work.read_at:
         row[schema.EXPIRES] = int(work.read_at + FINISHED_TASK_RETENTION)
     if work.failed or work.retrying:
-        order = f"{work.key.lane}#{row_key(work.key).sk}"
-        row |= listed_as(FAILED if work.failed else RETRYING, order)
+        row |= listed_as(FAILED if work.failed else RETRYING, place_in_list(work.key))
     return row
+
+
+def place_in_list(key: WorkKey) -> str:
+    return f"{key.lane}#{row_key(key).sk}"
 
 
 def left_by_reads(work: Work) -> Row:

@@ -1,15 +1,18 @@
 """Reads that an operator asks for. They only mark: the reconciler stays the one writer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import cast
 
 from spapi_inbox.admin.filters import AnyOf, several
-from spapi_inbox.admin.listings.selection import Filters, Select
+from spapi_inbox.admin.listings.selection import Filters
+from spapi_inbox.admin.queries.selection import Selection
 from spapi_inbox.domain.lane import Lane, Status, seller_of
 from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
+from spapi_inbox.kinds.listings.work import ListingWork
 from spapi_inbox.reconcile.turns import Turns
 from spapi_inbox.reconcile.worker import CHECK_EVERY
 from spapi_inbox.runtime.batching import chunks
@@ -27,7 +30,9 @@ class MissingCount:
 
 
 class Refresher:
-    def __init__(self, select: Select, lanes: Lanes, turns: Turns, clock: Clock) -> None:
+    def __init__(
+        self, select: Callable[[Filters], Selection], lanes: Lanes, turns: Turns, clock: Clock
+    ) -> None:
         self._select = select
         self._lanes = lanes
         self._turns = turns
@@ -55,7 +60,8 @@ class Refresher:
         moment = missing_before.timestamp() if missing_before else self._clock.now()
         selection = self._select({"seller_id": seller_id, "state": State.MISSING})
         marked = 0
-        for lane_id, works in groupby(selection.works(), key=lambda work: work.key.lane):
+        missing = cast(Iterable[ListingWork], selection.works())
+        for lane_id, works in groupby(missing, key=lambda work: work.key.lane):
             lane = selection.lanes[lane_id]
             confirmed_at = max(moment, lane.deletions_confirmed_at)
             self._lanes.change(lane.id, deletions_confirmed_at=confirmed_at)
@@ -69,8 +75,7 @@ class Refresher:
         selection = self._select(filters)
         keys = (work.key for work in selection.works())
         skus = several(filters.get("sku"))
-        given = {name for name, value in filters.items() if value not in (None, False)}
-        if not skus or not given <= {"sku", "seller_id", "marketplace"}:
+        if not skus or not selection.wanted.keys() <= {"sku", "seller_id", "marketplace"}:
             return keys
         known = list(keys)
         unknown = set(skus).difference(key.name for key in known)

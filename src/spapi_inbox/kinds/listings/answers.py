@@ -16,7 +16,8 @@ from spapi_inbox.kinds.listings.doubt import (
     repeated,
 )
 from spapi_inbox.kinds.listings.listing import View
-from spapi_inbox.kinds.listings.work import MISSING, Group, ListingWork
+from spapi_inbox.kinds.listings.saving import save, showing
+from spapi_inbox.kinds.listings.work import MISSING, ListingWork
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.reconcile.reads import to_fallback
@@ -78,21 +79,12 @@ class Answers:
         if doubt and copy and not self._supported(ticket, doubt, item, copy):
             return Completion(ticket, self._backed_off(ticket, doubt), f"in doubt: {doubt}")
 
-        outcome = replace(
-            ticket.read(now),
-            state=State.PRESENT,
-            missing_since=None,
-            importing=False,
-            digest=digest,
-            notifiable_digest=listing.notifiable_digest(item),
-            asin=listing.asin(item),
-            suppressed=listing.suppressed(item, now),
-            severities=",".join(listing.severities(item)) or None,
-        )
+        outcome = showing(ticket, item, digest, copy, now)
         # An exemption can end, and a suppression begin, with no change in the document.
         same = (digest, outcome.suppressed) == (ticket.digest, ticket.suppressed)
         if same and ticket.state is State.PRESENT:
-            if ticket.dirty and ticket.priority is Priority.SWEPT and not ticket.importing:
+            swept = ticket.dirty and ticket.priority is Priority.SWEPT and not ticket.importing
+            if swept and ticket.buyable is not None:  # a sweep marks every row of release 0.1
                 # A sweep saw a change that this answer lacks, so one of the two was stale.
                 outcome = replace(outcome, unsettled_since=ticket.unsettled_since or now)
             return Completion(ticket, self._with_recheck(outcome, item), "unchanged")
@@ -101,8 +93,7 @@ class Answers:
         unsettled_since = now if doubt and not announced else None
         outcome = replace(outcome, changed_at=now, unsettled_since=unsettled_since)
         outcome = self._with_recheck(outcome, item, changed=not imported)
-        group = None if listing.buyable(item) else Group.NOT_BUYABLE
-        document = self._records.put(outcome, item, announce=not imported, group=group)
+        document = save(self._records, outcome, item, announce=not imported)
         return Completion(ticket, outcome, "saved", writes=(document,))
 
     def _doubted(self, ticket: ListingWork, doubt: Doubt, digest: str) -> ListingWork:

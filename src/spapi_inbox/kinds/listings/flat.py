@@ -1,10 +1,13 @@
 """A listing as plain fields."""
 
-from spapi_inbox.domain.record import Record, State
+from spapi_inbox.domain.record import Item, Record, State
 from spapi_inbox.events import FlatListing, Issue
 from spapi_inbox.events.model import record_fields
-from spapi_inbox.kinds.listings import listing
+from spapi_inbox.kinds.listings import listing, problem
 from spapi_inbox.runtime import shapes
+from spapi_inbox.runtime.clock import iso
+
+BULKY = ("attributes",)  # most of a document, and `flatten` reads none of it
 
 
 def flatten(record: Record) -> FlatListing:
@@ -13,11 +16,12 @@ def flatten(record: Record) -> FlatListing:
     summary = listing.summary(item)
     image = summary.get("mainImage")
     price, currency = listing.price(item)
+    words, since = problem.describe(record)
     return FlatListing(
         **record_fields(record),
         sku=record.key.name,
         asin=listing.asin(item),
-        title=shapes.text(summary.get("itemName")),
+        title=title(item),
         image_url=shapes.text(image.get("link")) if isinstance(image, dict) else None,
         buyable=present and listing.buyable(item),
         discoverable=present and "DISCOVERABLE" in listing.statuses(item),
@@ -26,7 +30,13 @@ def flatten(record: Record) -> FlatListing:
         currency=currency,
         quantity=listing.quantity(item),
         issues=issues_of(record),
+        problem=words,
+        problem_since=iso(since) if since else None,
     )
+
+
+def title(item: Item) -> str | None:
+    return shapes.text(listing.summary(item).get("itemName"))
 
 
 def issues_of(record: Record) -> list[Issue]:

@@ -23,6 +23,9 @@ class ListingWork(RecordWork):
     asin: str | None = None
     suppressed: bool = False
     severities: str | None = None
+    buyable: bool | None = None  # None in rows of release 0.1, which lack `problem` too
+    problem: str | None = None  # a `Reason`
+    problem_since: float | None = None
 
     def read(self, now: float) -> Self:
         return replace(super().read(now), doubted_at=None, doubted_digest=None)

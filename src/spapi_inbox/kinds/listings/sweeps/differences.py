@@ -60,7 +60,8 @@ def single_read_pending(work: Work) -> bool:
 def _row_is_outdated(work: ListingWork, item: Item, now: float) -> bool:
     """What the row derives from a document can go out of date, as when an exemption ends."""
     return (
-        work.suppressed != listing.suppressed(item, now)
+        work.buyable is None  # written by release 0.1
+        or work.suppressed != listing.suppressed(item, now)
         or work.notifiable_digest != listing.notifiable_digest(item)
         or (work.priority is None and listing.exemption_ends_at(item, now) is not None)
     )

@@ -1,0 +1,57 @@
+"""The queries on one kind of record."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+from spapi_inbox.admin.filters import AnyOf, several
+from spapi_inbox.admin.queries.found import Found
+from spapi_inbox.admin.queries.selection import Selection
+from spapi_inbox.admin.queries.spec import QuerySpec
+from spapi_inbox.domain.lane import Lane
+from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.runtime.clock import Clock
+from spapi_inbox.runtime.errors import NotFound
+from spapi_inbox.store.stores import Store
+
+
+class Queries:
+    def __init__(
+        self,
+        spec: QuerySpec,
+        store: Store,
+        pool: Executor,
+        find_lanes: Callable[[AnyOf], list[Lane]],
+        clock: Clock,
+    ) -> None:
+        self.spec = spec
+        self._store = store
+        self._pool = pool
+        self._find_lanes = find_lanes
+        self._clock = clock
+
+    def select(self, filters: Mapping[str, object]) -> Selection:
+        return Selection(self.spec, self._store, self._pool, self._find_lanes, filters)
+
+    def find(self, filters: Mapping[str, Any]) -> list[Found]:
+        """The records of each name in the filters. If one has none, `NotFound` says why."""
+        names = several(filters.get(self.spec.key_filter))
+        return [found for name in names for found in self._named(name, filters)]
+
+    def history(self, key: WorkKey) -> Iterator[dict[str, Any]]:
+        """A record's events within `history_retention_days`, newest first."""
+        return self._store.history.of(key, self._clock.now())
+
+    def _named(self, name: str, others: Mapping[str, object]) -> list[Found]:
+        filters = {**others, self.spec.key_filter: name}
+        # Query pending reads first: one that completes between the two queries shows in the second.
+        unread = list(self.select(filters | {"dirty": True}).works())
+        if matches := list(self.select(filters).all()):
+            return matches
+        what = f"{self.spec.label} {name!r}"
+        if unread:
+            error = next((f" Last error: {work.error}" for work in unread if work.error), "")
+            raise NotFound(f"{what} is not read yet. Its first read is pending.{error}")
+        raise NotFound(
+            f"{what} was not found. Case and spaces count. {self.spec.if_absent}".strip()
+        )
