@@ -55,6 +55,8 @@ class DynamoDB:
         self._catch_up()
         assert request.get("ConsistentRead", False) is (IndexName is None)
         partition_key, sort_key = INDEX_KEYS[IndexName]
+        if "KeyConditionExpression" in request:
+            request["KeyConditions"] = _key_conditions(request)
         partition, _ = _bounds(request["KeyConditions"][partition_key])
         entries = self._sorted[IndexName, partition]
         first, last = _bounds(request["KeyConditions"].get(sort_key))
@@ -76,6 +78,8 @@ class DynamoDB:
         if len(page) == Limit:
             names = {*INDEX_KEYS[None], partition_key, sort_key}
             reply["LastEvaluatedKey"] = {name: reply["Items"][-1][name] for name in sorted(names)}
+        if "FilterExpression" in request:
+            reply["Items"] = [item for item in reply["Items"] if _passes(item, request)]
         return reply
 
     def put_item(self, **request):
@@ -225,6 +229,22 @@ def _update(expression):
             actions.append((verb, *match.groups()))
     assert len({name for _, name, _, _ in actions}) == len(actions), "overlapping paths"
     return actions
+
+
+def _key_conditions(request):
+    assert "KeyConditions" not in request
+    assert request["KeyConditionExpression"] == "#pk = :pk AND #sk BETWEEN :first AND :last"
+    pk, *sk = map(request["ExpressionAttributeValues"].get, (":pk", ":first", ":last"))
+    return {
+        "pk": {"ComparisonOperator": "EQ", "AttributeValueList": [pk]},
+        "sk": {"ComparisonOperator": "BETWEEN", "AttributeValueList": sk},
+    }
+
+
+def _passes(item, request):
+    pattern = r"contains\(#(\w+), (:\w+)\) OR attribute_not_exists\(#\1\)"
+    name, value = re.fullmatch(pattern, request["FilterExpression"]).groups()
+    return name not in item or request["ExpressionAttributeValues"][value]["S"] in item[name]["S"]
 
 
 def _bounds(condition):

@@ -119,9 +119,12 @@ class Table:
         last: str = "",
         descending: bool = False,
         page: int = 1000,
+        after: Row | None = None,  # an entry's keys: go on from the one after it
     ) -> Iterator[Row]:
         """Rows in sort-key order, a page at a time: by `prefix`, or from `first` to `last`."""
         request = self._query(partition, index, prefix, first, last, descending, page)
+        if after:
+            request["ExclusiveStartKey"] = encode(after)
         while True:
             reply = self._checked().query(**request)
             yield from map(decode, reply["Items"])

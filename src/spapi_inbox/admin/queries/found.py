@@ -13,7 +13,6 @@ from spapi_inbox.events import Flat
 from spapi_inbox.events.model import Model, Timestamp
 from spapi_inbox.runtime.clock import iso
 
-T = TypeVar("T")
 
 
 class Freshness(Model):
@@ -71,12 +70,6 @@ class Found:
             "revision": 0,
             self.spec.key_filter: key.name,
         }
-
-
-@dataclass(frozen=True)
-class Page(Generic[T]):
-    items: tuple[T, ...]
-    next: str | None  # pass it as `after`. Only None means the end: a page can be short or empty
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from typing import Any
 from spapi_inbox.admin.copies import Copies
 from spapi_inbox.admin.filters import AnyOf, matches, several
 from spapi_inbox.admin.queries import cursors
-from spapi_inbox.admin.queries.found import Found, Page, Tally
+from spapi_inbox.admin.queries.found import Found, Tally
+from spapi_inbox.admin.paging import MAX_LIMIT, Page, check_limit
 from spapi_inbox.admin.queries.routes import BATCH, Route, Step, keys_named
 from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.domain.lane import Lane
@@ -22,8 +23,7 @@ from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.errors import BadInput, NotFound
 from spapi_inbox.store.stores import Store
 
-PAGE_LIMIT = 100
-MAX_LIMIT = 500
+DEFAULT_LIMIT = 100
 PAGE_EFFORT = 2000  # a page stops here, however few rows match; see `routes.Step`
 FETCH = 4  # the effort of fetching a record to see whether it matches
 FIRST_ROWS, STREAM_ROWS = 1000, 16_000  # work rows that a stream reads at a time
@@ -78,10 +78,9 @@ class Selection:
         steps = self._steps(self._start(after), FIRST_ROWS, STREAM_ROWS)
         return self._fetched(work for work, _ in self._candidates(steps))
 
-    def page(self, after: str | None = None, limit: int = PAGE_LIMIT) -> Page[Found]:
+    def page(self, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[Found]:
         """Up to `limit` records, at a bounded effort. It may be short or empty, with a `next`."""
-        if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
-            raise BadInput(f"The limit is a number from 1 to {MAX_LIMIT}, not {limit!r}.")
+        check_limit(limit)
         stretch = self._stretch(after, 2 * (limit + 1))
         candidates = self._candidates(stretch)
         items: list[Found] = []
