@@ -14,7 +14,7 @@ from spapi_inbox.runtime.errors import (
 
 if TYPE_CHECKING:
     from spapi_inbox.admin.changes.page import ChangePage, RecordChange
-    from spapi_inbox.admin.listings.selection import Page
+    from spapi_inbox.admin.paging import Page
     from spapi_inbox.admin.python_api import Inbox
     from spapi_inbox.admin.records import Listing, Seller, SweepStatus
 else:

@@ -17,11 +17,15 @@ from spapi_inbox.admin.deployment import Deployment, find_deployment, operator_c
 from spapi_inbox.admin.doctor import HopCheck, examine
 from spapi_inbox.admin.feeds.queries import Feeds
 from spapi_inbox.admin.filters import AnyOf
-from spapi_inbox.admin.listings.lookup import changes_of, find_by_sku, only_match
+from spapi_inbox.admin.listings.lookup import key_of, only_match
 from spapi_inbox.admin.listings.refresh import MissingCount, Refresher
-from spapi_inbox.admin.listings.selection import Filters, Page, Selection
+from spapi_inbox.admin.listings.selection import Filters
 from spapi_inbox.admin.listings.sweeps import Sweeps
-from spapi_inbox.admin.records import Listing, SweepStatus
+from spapi_inbox.admin.paging import Page as Page
+from spapi_inbox.admin.queries.queries import Queries
+from spapi_inbox.admin.queries.registry import spec_of
+from spapi_inbox.admin.queries.selection import Selection
+from spapi_inbox.admin.records import Listing, ListingPage, SweepStatus
 from spapi_inbox.admin.records import Seller as Seller
 from spapi_inbox.admin.sellers import erasure, registry, removals, status
 from spapi_inbox.admin.sellers.onboarding import AddedSeller, onboard
@@ -126,6 +130,17 @@ class Inbox:
         """One point for each recent minute in which the schedule ran, oldest first."""
         return list(map(HealthPoint.of, health.series(self._services, minutes)))
 
+    # Records of any kind
+
+    def records(self, plural: str) -> Queries:
+        """The queries on one kind of record, such as "listings"."""
+        services = self._services
+        kinds = {kind.flat.plural: kind for kind in services.kinds}
+        if plural not in kinds:
+            raise NotFound(f"This deployment keeps no {plural}. It keeps {', '.join(kinds)}.")
+        spec, find_lanes = spec_of(kinds[plural]), partial(registry.lanes_of, services)
+        return Queries(spec, services.store, services.pool, find_lanes, services.clock)
+
     # Listings
 
     def listing(
@@ -136,15 +151,24 @@ class Inbox:
 
     def listings(self, **filters: Unpack[Filters]) -> Iterator[Listing]:
         """Stream the listings that match, by seller, marketplace and SKU."""
-        return self._select(filters).listings()
+        return map(Listing.of, self._select(filters).all())
 
     def find_listings(self, **filters: Unpack[Filters]) -> list[Listing]:
         """The listings of each `sku`. If one has none, `NotFound` says why."""
-        return find_by_sku(self._select, filters)
+        return list(map(Listing.of, self.records("listings").find(filters)))
 
-    def first_listings(self, size: int = 50, **filters: Unpack[Filters]) -> Page:
-        """The start of `listings`, at a bounded cost whatever the catalogue's size."""
-        return self._select(filters).page(size)
+    def listings_page(
+        self, after: str | None = None, *, limit: int = 100, **filters: Unpack[Filters]
+    ) -> ListingPage:
+        """A page of `listings` in bounded time. It may be short or empty, and still have `next`."""
+        return ListingPage.of(self._select(filters).page(after, limit))
+
+    def first_listings(self, size: int = 50, **filters: Unpack[Filters]) -> ListingPage:
+        """The start of `listings`. It looks as far as it must to fill the page."""
+        return ListingPage.of(self._select(filters).first(size))
+
+    def count_listings(self, **filters: Unpack[Filters]) -> int:
+        return self._select(filters).count()
 
     @property
     def history_retention_days(self) -> int:
@@ -152,7 +176,7 @@ class Inbox:
 
     def history(self, listing: Listing) -> Iterator[ListingChanged]:
         """The changes published within `history_retention_days`, newest first."""
-        return changes_of(listing, self._services.store.history, self._services.clock.now())
+        return map(ListingChanged.model_validate, self.records("listings").history(key_of(listing)))
 
     def refresh(self, *, dry_run: bool = False, **filters: Unpack[Filters]) -> int:
         """Have the listings that match read again. Returns how many, without waiting for it."""
@@ -169,9 +193,7 @@ class Inbox:
         return self._refresher.confirm_deleted(seller_id, missing_before)
 
     def _select(self, filters: Filters) -> Selection:
-        services = self._services
-        find_lanes = partial(registry.lanes_of, services)
-        return Selection(services.store, services.pool, find_lanes, filters)
+        return self.records("listings").select(filters)
 
     @cached_property
     def _refresher(self) -> Refresher:

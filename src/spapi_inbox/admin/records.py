@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import Self
 
 from spapi_inbox.admin.api_record import VERBATIM, ApiRecord, Time, optional_time, to_time
-from spapi_inbox.admin.queries.found import Found
 from spapi_inbox.admin.paging import Page
+from spapi_inbox.admin.queries.found import Found
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.record import Item, State

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from spapi_inbox.admin.copies import Copy, json_line
 from spapi_inbox.admin.queries import cursors
@@ -12,7 +12,6 @@ from spapi_inbox.domain.record import RecordWork
 from spapi_inbox.events import Flat
 from spapi_inbox.events.model import Model, Timestamp
 from spapi_inbox.runtime.clock import iso
-
 
 
 class Freshness(Model):

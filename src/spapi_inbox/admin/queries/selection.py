@@ -10,9 +10,9 @@ from typing import Any
 
 from spapi_inbox.admin.copies import Copies
 from spapi_inbox.admin.filters import AnyOf, matches, several
+from spapi_inbox.admin.paging import MAX_LIMIT, Page, check_limit
 from spapi_inbox.admin.queries import cursors
 from spapi_inbox.admin.queries.found import Found, Tally
-from spapi_inbox.admin.paging import MAX_LIMIT, Page, check_limit
 from spapi_inbox.admin.queries.routes import BATCH, Route, Step, keys_named
 from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.domain.lane import Lane
@@ -20,7 +20,7 @@ from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.runtime.batching import chunks
-from spapi_inbox.runtime.errors import BadInput, NotFound
+from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.stores import Store
 
 DEFAULT_LIMIT = 100
