@@ -16,7 +16,7 @@ from tests.world import SELLER
 def pages(world, tables, *, limit=3, follow=False, changes=None, flats=None, notes=None):
     services = world.services
     schema = Schema(flats or {str(kind.record): kind.flat for kind in services.kinds})
-    stack = Stack(world.environment.name, world.environment.bucket)
+    stack = Stack(world.environment.name, Inbox(services).change_log_id)
     database = Database(engine_for(tables.url), schema, stack)
     changes = changes or partial(Inbox(services).changes, limit=limit)
     note = (notes if notes is not None else []).append

@@ -61,13 +61,11 @@ def _sync(context: typer.Context, url: str, follow: bool) -> None:
 
     engine = engine_for(url)
     deployment = connect(context)
-    services = deployment.services
+    services, inbox = deployment.services, Inbox.of(deployment)
     schema = Schema({str(kind.record): kind.flat for kind in services.kinds})
-    # No two stacks, in any account or region, have the same bucket.
-    stack = Stack(services.environment.name, services.environment.bucket)
+    stack = Stack(inbox.name, inbox.change_log_id)
     with closing(Database(engine, schema, stack)) as database:
-        changes = Inbox.of(deployment).changes
-        follower = Follower(changes, database, services.clock, services.jobs, print_note)
+        follower = Follower(inbox.changes, database, services.clock, services.jobs, print_note)
         _report(follower.run(follow=follow), services.clock)
 
 
@@ -77,7 +75,8 @@ def _report(pages: Iterable["Progress"], clock: Clock) -> None:
     for page in pages:
         total += page.changes
         due = total > reported and clock.now() - reported_at >= _SECONDS_BETWEEN_LINES
-        if not (due or not (page.more or caught_up)):
+        arrived = not (page.more or caught_up)
+        if not (due or arrived):
             continue
         if page.refilling:
             state = "Reading every record."

@@ -103,7 +103,7 @@ class Database:
         row = connection.execute(self._schema.state.select()).first()
         if row is not None and row.stack_id != self._stack.id:
             raise Problem(
-                f"This database follows another stack ({row.stack}, {row.stack_id}). Use another "
+                f"This database follows another stack, named {row.stack}. Use another "
                 "database, or run `DELETE FROM spapi_sync` to have its rows replaced."
             )
         return row

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, StaticPool, Table, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from spapi_inbox.runtime.errors import BadInput, Problem, Unavailable
 
@@ -25,6 +25,11 @@ _LIBPQ_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
+# Documents are compressed as they are stored. Where the server has lz4, it is much the quicker.
+_PREFER_LZ4 = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND source = 'default' AND 'lz4' = ANY(enumvals)"
+)
 # SQLSTATEs that pass: connection, rollback, resources, lock timeout, shutdown, and a server that
 # a failover has made read-only.
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "25006")
@@ -54,7 +59,7 @@ def problem_of(error: DBAPIError) -> Problem:
         name = getattr(cause, "sqlite_errorname", "")
         passing = name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL"))
     else:
-        lost = cause.sqlstate is None and type(cause).__name__.endswith(("Timeout", "nalError"))
+        lost = cause.sqlstate is None and isinstance(error, OperationalError)
         passing = lost or (cause.sqlstate or "").startswith(_PASSING_STATES)
     if passing or error.connection_invalidated:
         return Unavailable(f"The database can't be used: {reason}.")
@@ -98,6 +103,8 @@ def _postgresql(address: str) -> Engine:
         if encoding not in ("UTF8", "SQL_ASCII"):
             connection.close()
             raise Problem(f"The database is in {encoding}, which can't hold all text. Use UTF8.")
+        connection.execute(_PREFER_LZ4)
+        connection.commit()
         return connection
 
     engine = create_engine(
