@@ -25,6 +25,8 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
     "sweep": ("freshness", "during_sweep"),
     "storm": ("freshness", "during_storm"),
     "large": ("large", "large"),
+    "sync": ("sync", "first_sync"),
+    "sync-freshness": ("sync", "freshness"),
     "freshness": ("freshness", "freshness"),
     "backlog": ("cost", "backlog"),
     "cost": ("cost", "cost"),

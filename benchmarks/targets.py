@@ -120,6 +120,38 @@ def _large(run: Figures) -> Iterator[Target]:
     yield Target(f"Peak memory of an export of {size}", "200 MB", f"{peak:.0f} MB", "", peak < 200)
 
 
+def _sync(run: Figures) -> Iterator[Target]:
+    first, (idle, few, _) = run["first"], run["catch_up"]
+    rate = first["listings"] / first["seconds"]
+    ours, emulator, postgres = (
+        f"{first[name] / first['listings'] * 1000:.2f}"
+        for name in ("cpu", "emulator_cpu", "postgres_cpu")
+    )
+    yield Target(
+        f"First `sync` of {first['listings']:,} listings to PostgreSQL",
+        "4,000 a second, under 200 MB",
+        f"{rate:,.0f} a second, {first['megabytes']:.0f} MB; CPU for each: "
+        f"ours {ours} ms, the emulator {emulator}, PostgreSQL {postgres}",
+        "",
+        met=rate >= 4000 and first["megabytes"] < 200,
+    )
+    yield Target(
+        f"Catching up with {', '.join(format(each['listings'], ',') for each in run['catch_up'])} "
+        "changes in that catalogue",
+        "none under 10% of a first `sync`; a hundredth adds under 5%",
+        ", ".join(f"{each['seconds']:.2f} s" for each in run["catch_up"]),
+        "",
+        met=few["seconds"] - idle["seconds"] < 0.05 * first["seconds"]
+        and idle["seconds"] < 0.1 * first["seconds"],
+    )
+
+
+def _sync_freshness(run: Figures) -> Iterator[Target]:
+    measure = f"Queue to PostgreSQL row at {run['per_second']:g} a second ({run['count']} arrivals)"
+    met = run["median"] <= 2 and run["p99"] <= 5
+    yield Target(measure, "median 2 s, p99 5 s", _delays(run), "", met)
+
+
 def _memory(results: Figures) -> Iterator[Target]:
     """The highest in any run on the emulator."""
     uses = [item for run in results.values() for item in run.get("memory", {}).items()]
@@ -145,4 +177,6 @@ _ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
     "cost": _cost,
     "commands": _commands,
     "large": _large,
+    "sync": _sync,
+    "sync-freshness": _sync_freshness,
 }
