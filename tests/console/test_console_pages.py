@@ -112,3 +112,14 @@ def test_any_time_in_the_address_gets_an_answer(client):
     times = ("9999-12-31T23:59:59-23:00", "soon")
     answers = [client.get(f"/secret/notifications?until={time}").status_code for time in times]
     assert answers == [200, 400]
+
+
+def test_a_pasted_order_number_finds_a_hold_and_holds_are_paged(world, client):
+    world.deliver(*(order(f"o{n}", AmazonOrderId=f"112-0000000-{n:07}") for n in range(52)))
+    found = client.get("/secret/notifications?order=+112-0000000-0000051+").text
+    (link,) = re.findall(r'href="([^"]+holds\?id=[^"]+)"', found)
+    assert "112-0000000-0000051" in client.get(link).text
+    first = client.get("/secret/holds").text
+    link = html.unescape(re.search(r'href="([^"]+)">Next holds', first)[1])
+    shown = re.findall(r"112-0000000-\d+", first + client.get(f"/secret/holds{link}").text)
+    assert len(shown) == len(set(shown)) == 52

@@ -23,10 +23,8 @@ def message(world):
 
 
 def inbox(world):
-    services = world.services
-    return list(
-        map(services.store.inbox.entry, services.store.table.follow(services.store.inbox.index()))
-    )
+    store = world.services.store.inbox
+    return store.entries(each.key for each in store.summaries())
 
 
 def fail_transactions(world, *errors):

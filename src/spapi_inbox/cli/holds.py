@@ -4,17 +4,21 @@ from typing import Annotated
 
 import typer
 
+from spapi_inbox.admin.triage.holds import HoldFilters
+from spapi_inbox.cli.notification_filters import AfterOption, OrderOption, TextOption
+from spapi_inbox.cli.options import count_option
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
     YesOption,
     confirm_bulk,
+    print_note,
     print_record,
     print_records,
     report_bulk,
     with_progress,
 )
-from spapi_inbox.cli.scope import SellerOption, filter_option, open_inbox
+from spapi_inbox.cli.scope import SellerOption, SkuOption, filter_option, open_inbox
 
 app = typer.Typer(name="holds", no_args_is_help=True)
 
@@ -27,7 +31,7 @@ Cause = Annotated[
     filter_option("--cause", "NAME", "Only this cause, such as unregistered-seller."),
 ]
 
-_COLUMNS = ("id", "held_at", "type", "seller_id", "cause", "reason")
+_COLUMNS = ("id", "held_at", "type", "seller_id", "order_id", "skus", "cause", "reason")
 
 
 @app.command("list")
@@ -35,13 +39,23 @@ def list_holds(
     context: typer.Context,
     seller: SellerOption = None,
     cause: Cause = None,
+    sku: SkuOption = None,
+    order: OrderOption = None,
+    text: TextOption = None,
+    limit: Annotated[int | None, count_option(1, "Stop after this many, at most 500.")] = None,
+    after: AfterOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List holds, oldest first. Each reason says what to do."""
-    holds = open_inbox(context).holds.search(seller_id=seller, cause=cause)
-    rows = (hold.as_dict() for hold in holds)
-    nothing = "No hold matches." if seller or cause else "No holds."
+    holds = open_inbox(context).holds
+    filters = HoldFilters(seller_id=seller, cause=cause, sku=sku, order_id=order, text=text)
+    page = holds.page(after=after, limit=limit, **filters) if limit else None
+    found = page.items if page else holds.search(after=after, **filters)
+    nothing = "No hold matches." if after or any(filters.values()) else "No holds."
+    rows = (hold.as_dict() for hold in found)
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty=nothing)
+    if page and page.next:
+        print_note(f"Add --after {page.next} to go further.")
 
 
 @app.command()

@@ -1,14 +1,15 @@
 """`inbox`: the record of accepted notifications."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from spapi_inbox.admin.display import indented, printable
-from spapi_inbox.admin.triage.notifications import MAX_EXAMINED, MAX_MATCHES
-from spapi_inbox.admin.triage.search import NotificationFilters, Search
+from spapi_inbox.admin.triage.notifications import MAX_MATCHES
+from spapi_inbox.admin.triage.search import MAX_EXAMINED, NotificationFilters, Search
 from spapi_inbox.admin.triage.trace import NotificationSummary, Progress
+from spapi_inbox.cli.notification_filters import AfterOption, OrderOption, TextOption
 from spapi_inbox.cli.options import count_option, time_bound
 from spapi_inbox.cli.output import (
     DryRunOption,
@@ -28,7 +29,7 @@ app = typer.Typer(name="inbox", no_args_is_help=True)
 
 def _check_time(text: str | None) -> str | None:
     """Make a bad time a usage error. The search works out the moment, by its own clock."""
-    time_bound(text, now=0)
+    time_bound(text and text.strip(), now=0)
     return text
 
 
@@ -45,14 +46,18 @@ Since = Annotated[
     _time_option("Received since: ISO 8601 in UTC, or 30m, 2h or 7d ago."),
 ]
 Until = Annotated[str | None, _time_option("Received up to this time.")]
-Text = Annotated[
-    list[str] | None, filter_option("--search", "TEXT", "Text in the payload, in any case.")
+Look = Annotated[
+    int | None,
+    count_option(
+        0,
+        "Look at this many notifications; 0 for all. "
+        f"Default: all for a SKU or an order number, else {MAX_EXAMINED}.",
+    ),
 ]
-Look = Annotated[int, count_option(0, "Look at this many notifications; 0 for all.")]
 
 _COLUMNS = (
     *("received_at", "notification_id", "type", "seller_id"),
-    *("channel", "delay_seconds", "state", "skus"),
+    *("channel", "delay_seconds", "state", "order_id", "skus"),
 )
 _WORK_COLUMNS = ("kind", "marketplace_id", "name", "state", "read_at", "due_at", "error")
 
@@ -63,27 +68,39 @@ def list_inbox(
     type: Type = None,
     seller: SellerOption = None,
     sku: SkuOption = None,
+    order: OrderOption = None,
     state: ProgressOption = None,
     since: Since = None,
     until: Until = None,
-    text: Text = None,
+    text: TextOption = None,
     limit: Annotated[
         int, count_option(0, "Stop after this many matches; 0 for all.")
     ] = MAX_MATCHES,
-    look: Look = MAX_EXAMINED,
+    look: Look = None,
+    after: AfterOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List notifications, newest first. It says how far it looked.
 
+    A search by SKU, order or text finds held notifications too.
+
     \b
     Example:
       spapi-inbox inbox list --sku MUG-RED --since 2h
+      spapi-inbox inbox list --order 112-0000000-0000000
     """
     filters = NotificationFilters(
-        type=type, seller_id=seller, sku=sku, state=state, since=since, until=until, text=text
+        type=type,
+        seller_id=seller,
+        sku=sku,
+        order_id=order,
+        state=state,
+        since=since,
+        until=until,
+        text=text,
     )
     notifications = open_inbox(context).notifications
-    search = notifications.search(limit=limit or None, look=look or None, **filters)
+    search = notifications.search(limit=limit or None, look=_bound(look), after=after, **filters)
     rows = (found.as_dict() for found in search)
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty="")
     _say_how_far(search, "--limit" if limit and search.found == limit else "--look")
@@ -119,11 +136,12 @@ def reprocess(
     type: Type = None,
     seller: SellerOption = None,
     sku: SkuOption = None,
+    order: OrderOption = None,
     state: ProgressOption = None,
     since: Since = None,
     until: Until = None,
-    text: Text = None,
-    look: Look = MAX_EXAMINED,
+    text: TextOption = None,
+    look: Look = None,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -137,7 +155,14 @@ def reprocess(
       spapi-inbox inbox reprocess --type ORDER_CHANGE --since 2h --yes
     """
     filters = NotificationFilters(
-        type=type, seller_id=seller, sku=sku, state=state, since=since, until=until, text=text
+        type=type,
+        seller_id=seller,
+        sku=sku,
+        order_id=order,
+        state=state,
+        since=since,
+        until=until,
+        text=text,
     )
     if ids and any(filters.values()):
         raise typer.BadParameter("Give ids or filters, not both.")
@@ -146,9 +171,9 @@ def reprocess(
     if ids:
         chosen = notifications.find(ids)
     else:
-        search = notifications.search(limit=None, look=look or None, **filters)
-        chosen = list(search)
-        _say_how_far(search, "--look")
+        search = notifications.search(limit=None, look=_bound(look), **filters)
+        chosen = [each for each in search if state or not each.hold_id]
+        _say_how_far(search, "--look", has_after=False)
     yes = yes or bool(ids)
     if confirm_bulk("reprocess", len(chosen), "notification", dry_run=dry_run, yes=yes):
         results = notifications.reprocess(with_progress(chosen, "Reprocessing", len(chosen)))
@@ -180,11 +205,18 @@ def dismiss(
         report_bulk("Dismissed", [each.as_dict() for each in results], len(feeds), as_json=as_json)
 
 
-def _say_how_far(search: Search, bound: str) -> None:
-    if search.resume_at is None:
+def _bound(look: int | None) -> int | Literal["auto"] | None:
+    return "auto" if look is None else look or None
+
+
+def _say_how_far(search: Search, bound: str, *, has_after: bool = True) -> None:
+    if search.next is None:
         print_note(f"Found {search.found:,} among all {search.looked:,} in that period.")
-    else:
-        print_note(
-            f"Found {search.found:,} among the newest {search.looked:,}, back to {search.back_to}. "
-            f"To go further, add --until {search.resume_at} or raise {bound}."
-        )
+        return
+    further = f"--until {search.resume_at} (which can repeat a row)"
+    if has_after:
+        further = f"--after {search.next} or {further}"
+    print_note(
+        f"Found {search.found:,} among the newest {search.looked:,}, back to {search.back_to}. "
+        f"To go further, add {further}, or raise {bound}."
+    )

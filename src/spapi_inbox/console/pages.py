@@ -9,6 +9,7 @@ from werkzeug.exceptions import HTTPException
 from spapi_inbox.admin.failures import describe_failure
 from spapi_inbox.admin.listings.selection import Filters
 from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.triage.subjects import Subjects, typed_or_trimmed
 from spapi_inbox.admin.triage.trace import Progress
 from spapi_inbox.console import chart
 from spapi_inbox.kinds.listings import listing
@@ -19,6 +20,7 @@ ROWS = 50
 RECENT_ROWS = 6
 DEAD_LETTERS = 20  # from each source
 LOOK = 500  # notifications that one page of a search looks at
+LOOK_IN_INDEX = 10_000  # the same, for a SKU or an order
 VIEWS: dict[str, Filters] = {
     "Not buyable": {"not_buyable": True},
     "Suppressed": {"suppressed": True},
@@ -55,14 +57,17 @@ def overview() -> Response:
 
 @blueprint.get("/notifications")
 def notifications() -> Response:
+    sku, order_id, text = _sku(), _argument("order"), _argument("text")
     search = inbox().notifications.search(
         limit=ROWS,
-        look=LOOK,
+        look=LOOK_IN_INDEX if Subjects(sku, order_id, text).indexed else LOOK,
+        after=_argument("after"),
         type=_argument("type"),
         seller_id=_argument("seller"),
-        sku=_argument("sku"),
+        sku=sku,
+        order_id=order_id,
         state=_argument("state"),
-        text=_argument("text"),
+        text=text,
         until=_argument("until"),
     )
     return _render(
@@ -84,7 +89,7 @@ def listings() -> Response:
     filters = VIEWS.get(request.args.get("view", ""), Filters()) | Filters(
         seller_id=_argument("seller"),
         marketplace=_argument("marketplace"),
-        sku=_argument("sku"),
+        sku=_sku(),
         asin=_argument("asin"),
     )
     try:
@@ -107,8 +112,10 @@ def one_listing() -> Response:
 
 @blueprint.get("/holds")
 def holds() -> Response:
-    found = list(inbox().holds.search(limit=ROWS + 1))
-    return _render("holds", holds=found[:ROWS], more=len(found) > ROWS)
+    if id := _argument("id"):
+        return _render("holds", holds=list(inbox().holds.search(id)), next=None)
+    page = inbox().holds.page(after=_argument("after"), limit=ROWS)
+    return _render("holds", holds=page.items, next=page.next)
 
 
 @blueprint.get("/failures")
@@ -134,7 +141,11 @@ def failure(error: Exception) -> tuple[Response, int]:
 
 
 def _argument(name: str) -> str | None:
-    return request.args.get(name) or None
+    return request.args.get(name, "").strip() or None
+
+
+def _sku() -> list[str] | None:
+    return typed_or_trimmed(request.args["sku"]) if _argument("sku") else None
 
 
 def _render(name: str, **values: object) -> Response:

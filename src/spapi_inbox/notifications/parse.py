@@ -61,6 +61,7 @@ class Notification:
     asins: tuple[str, ...]
     marketplace_ids: tuple[str, ...]
     reference: str | None
+    order_id: str | None
     effect: Effect
     problem: Hold | None  # why it must be held even if its sender is trusted
     # Floats lose precision, so `text` is the form to store, compare and publish.
@@ -155,6 +156,7 @@ def _read(document: dict[str, Any], channel: str, fallback_id: str | None) -> No
         asins=_distinct(identifiers.asins),
         marketplace_ids=_distinct(identifiers.marketplaces)[:MAX_LISTINGS],  # more cause a hold
         reference=_first(identifiers.references),
+        order_id=_first(identifiers.orders),
         effect=kind.effect,
         problem=_hold_reason(kind, version, identifiers),
         document=document,
@@ -171,6 +173,7 @@ class _Identifiers:
     asins: list[Any]
     marketplaces: list[Any]
     references: list[Any]
+    orders: list[Any]
 
     @classmethod
     def in_payload(cls, payload: dict[str, Any], kind: NotificationType) -> "_Identifiers":
@@ -182,6 +185,7 @@ class _Identifiers:
             asins=_find(roots, kind.asin),
             marketplaces=_find(roots, kind.marketplace),
             references=[_number_as_text(value) for value in _find(roots, kind.reference)],
+            orders=_find(roots, kind.order),
         )
 
 

@@ -41,6 +41,7 @@ class NotificationType:
     asin: str | None = None
     marketplace: str | None = None
     reference: str | None = None
+    order: str | None = None
     filters: tuple[str, ...] = ()  # the filter keys that the settings file may give it
     needs_event_filter: bool = False  # Amazon can refuse a subscription that has no directive
     family: str | None = None  # the settings key that switches it with its relatives
@@ -157,6 +158,7 @@ TYPES: dict[str, NotificationType] = {
         wrapper="orderChangeNotification",
         seller=_SELLER,
         sku="summary.orderItems.sellerSku",
+        order="amazonOrderId",
         marketplace="summary.marketplaceId",
         filters=("order_change_types", *_CEL),
         needs_event_filter=True,
@@ -171,7 +173,10 @@ TYPES: dict[str, NotificationType] = {
         also_reads=("2023-11-15",), seller=_ACCOUNT
     ),
     "FBA_OUTBOUND_SHIPMENT_STATUS": NotificationType(
-        wrapper="fbaOutboundShipmentStatusNotification", seller=_SELLER, filters=_CEL
+        wrapper="fbaOutboundShipmentStatusNotification",
+        seller=_SELLER,
+        order="amazonOrderId",
+        filters=_CEL,
     ),
     "FULFILLMENT_ORDER_STATUS": NotificationType(
         version="2026-07-04",
@@ -179,6 +184,7 @@ TYPES: dict[str, NotificationType] = {
         wrapper="fulfillmentOrderStatusNotification",
         seller=_SELLER,
         sku="fulfillmentReturnItem.sellerSku",
+        order="sellerFulfillmentOrderId",
         filters=_CEL,
     ),
     "FEE_PROMOTION": NotificationType(

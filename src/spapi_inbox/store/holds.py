@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from spapi_inbox.notifications.parse import Hold, Notification, restore
-from spapi_inbox.runtime.clock import DAY, iso
-from spapi_inbox.store import schema
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.store import schema, timeline
 from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as
+from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write
+from spapi_inbox.store.timeline import Listed, Position
 
 FOREIGN = "foreign-application"
 OTHER_MARKETPLACE = "unregistered-marketplace"
@@ -25,6 +27,7 @@ KEPT = "holds#kept"
 OLD_LISTS = ("holds", "sampled-holds")  # release 0.1's, until `migrate` has emptied them
 SAMPLED = {cause: f"holds#{cause}" for cause in SAMPLED_CAUSES}
 LISTS = (*OLD_LISTS, KEPT, *SAMPLED.values())
+KEPT_LISTS, SAMPLE_LISTS = (OLD_LISTS[0], KEPT), (OLD_LISTS[1], *SAMPLED.values())
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Holds:
             "reason": hold.reason,
             "held_at": round(now, 3),
             schema.EXPIRES: _expiry(now),
-            **listed_as(name, iso(now)),
+            **timeline.listed_at(name, now, notification),
             **self._bodies.pack(notification.text, _prefix(hold_id(notification))),
         }
         self._table.write(Write(_key(hold_id(notification)), row, condition=ABSENT))
@@ -78,9 +81,26 @@ class Holds:
 
     def all(self, seller_id: str | None = None, page: int = 100) -> Iterator[Held]:
         """Oldest first, and the samples last."""
-        entries = self._entries(LISTS, page=page)
-        wanted = (entry for entry in entries if seller_id in (None, entry.get("seller_id")))
-        return map(self._held, self._table.follow(wanted, page))
+        wanted = (each for each in self.oldest_first(page) if seller_id in (None, each.seller_id))
+        return map(self._held, self._table.follow((each.key._asdict() for each in wanted), page))
+
+    def get_many(self, keys: Iterable[Key]) -> dict[Key, Held]:
+        return {key: self._held(row) for key, row in self._table.get_many(keys).items()}
+
+    def oldest_first(self, page: int, after: Position | None = None) -> Iterator[Listed]:
+        """What the index knows of each hold, and of the samples last."""
+        walk = partial(timeline.walk, self._table, newest_first=False, page=page)
+        if after and after.list in SAMPLE_LISTS:
+            return walk(SAMPLE_LISTS, after=after)
+        return chain(walk(KEPT_LISTS, after=after), walk(SAMPLE_LISTS))
+
+    def summaries(
+        self, since: float | None, until: float | None, page: int, after: Position | None
+    ) -> Iterator[Listed]:
+        """Newest first, as the inbox lists its own."""
+        return timeline.walk(
+            self._table, LISTS, newest_first=True, since=since, until=until, after=after, page=page
+        )
 
     def count(self, most: int) -> int:
         return sum(1 for _ in islice(self._entries(LISTS, page=most), most))
@@ -134,6 +154,10 @@ class Holds:
 def hold_id(notification: Notification) -> str:
     both = json.dumps([notification.identity, notification.content_digest])
     return hashlib.sha256(both.encode()).hexdigest()[:20]
+
+
+def is_hold(key: Key) -> bool:
+    return key.pk.startswith("hold#")
 
 
 def _summary(entry: Row) -> HoldSummary:

@@ -1,21 +1,20 @@
 """The inbox: the record of accepted notifications, and Powertools' idempotency record too."""
 
-import heapq
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import itemgetter
-from typing import NamedTuple
 
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.notifications.parse import Notification, restore
-from spapi_inbox.runtime.clock import DAY, iso
-from spapi_inbox.store import schema
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.store import schema, timeline
 from spapi_inbox.store.bodies import Bodies
-from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, listed_as, shard
+from spapi_inbox.store.table import ABSENT, PRESENT, Key, Row, Table, Write, shard
+from spapi_inbox.store.timeline import Listed, Position
 from spapi_inbox.store.work_rows import WorkTypes
 
 SHARDS = 4
+LISTS = tuple(f"inbox#{number}" for number in range(SHARDS))
 
 
 @dataclass(frozen=True)
@@ -27,19 +26,6 @@ class Entry:
     work: tuple[WorkKey, ...]  # what it marked
     expires_at: float  # DynamoDB can be days late in removing the row
     reprocessed_at: float | None
-
-
-class EntrySummary(NamedTuple):
-    """What the index knows of an entry, so that a search need not fetch it."""
-
-    key: Key
-    type: str
-    seller_id: str | None
-    received: str  # an ISO 8601 time
-
-    @property
-    def notification_id(self) -> str:
-        return self.key.pk.removeprefix("inbox#")
 
 
 class InboxStore:
@@ -58,6 +44,7 @@ class InboxStore:
         now: float,
     ) -> Write:
         """The write that fails if this identity has been recorded before."""
+        names = (key.name for key in work)
         row = {
             "type": notification.type,
             "seller_id": seller_id,
@@ -70,7 +57,7 @@ class InboxStore:
             "work": _encode(work) if work else None,
             schema.ANNOUNCE: "notification" if notification.action == "note" else None,
             schema.EXPIRES: int(now + self._retention),
-            **listed_as(f"inbox#{shard(identity, SHARDS)}", iso(now)),
+            **timeline.listed_at(LISTS[shard(identity, SHARDS)], now, notification, names),
             **self._bodies.pack(notification.text, f"{schema.INBOX_PREFIX}{seller_id or '-'}/"),
         }
         return Write(Key(f"inbox#{notification.id}", identity), row, condition=ABSENT)
@@ -95,23 +82,16 @@ class InboxStore:
         return list(map(self.entry, self._table.query(f"inbox#{notification_id}")))
 
     def summaries(
-        self, since: float | None = None, until: float | None = None, page: int = 1000
-    ) -> Iterator[EntrySummary]:
+        self,
+        since: float | None = None,
+        until: float | None = None,
+        page: int = 1000,
+        after: Position | None = None,
+    ) -> Iterator[Listed]:
         """Newest first. The index lags the table."""
-        return map(_summary, self.index(since, until, page))
-
-    def index(
-        self, since: float | None = None, until: float | None = None, page: int = 1000
-    ) -> Iterator[Row]:
-        """Index entries, newest first: keys, `type`, `seller_id`, and the time as `list_sk`."""
-        first, last = (iso(moment) if moment else "" for moment in (since, until))
-        shards = [
-            self._table.listed(
-                f"inbox#{number}", first=first, last=last, descending=True, page=page
-            )
-            for number in range(SHARDS)
-        ]
-        return heapq.merge(*shards, key=itemgetter(schema.LIST_SORT_KEY), reverse=True)
+        return timeline.walk(
+            self._table, LISTS, newest_first=True, since=since, until=until, after=after, page=page
+        )
 
     def entry(self, row: Row) -> Entry:
         notification_id = row["pk"].removeprefix("inbox#")
@@ -129,10 +109,6 @@ class InboxStore:
             expires_at=row[schema.EXPIRES],
             reprocessed_at=row.get("reprocessed_at"),
         )
-
-
-def _summary(row: Row) -> EntrySummary:
-    return EntrySummary(Key.of(row), row["type"], row.get("seller_id"), row[schema.LIST_SORT_KEY])
 
 
 def _encode(work: list[WorkKey]) -> str:

@@ -6,7 +6,7 @@ fetched. A list is ordered from the work rows, and fetches only the results of t
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from spapi_inbox.admin.api_record import to_time
@@ -77,7 +77,7 @@ class _Feed:
             seller_id=self.seller_id,
             state=state,
             notified_at=to_time(self.notified_at),
-            **vars(outcome) | {"error": error, "marketplace_ids": tuple(outcome.marketplace_ids)},
+            **vars(replace(outcome, error=error, marketplace_ids=tuple(outcome.marketplace_ids))),
         )
 
 

@@ -3,16 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from spapi_inbox.admin.api_record import HIDDEN, VERBATIM, ApiRecord, Time, to_time
 from spapi_inbox.admin.filters import AnyOf, matches, several
+from spapi_inbox.admin.paging import Page, check_limit
+from spapi_inbox.admin.triage.positions import cursor_at, position_of
+from spapi_inbox.admin.triage.subjects import Subjects, trimmed
 from spapi_inbox.ingest.accept import Ingest, Outcome
 from spapi_inbox.reconcile.turns import Turns
+from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.errors import NotFound
-from spapi_inbox.store.holds import Held, Holds
+from spapi_inbox.store.holds import LISTS, Held, Holds
+from spapi_inbox.store.timeline import Listed, Position
 
 PAGE = 100
+MAX_EXAMINED = 10_000  # for one page
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class HoldSummary(ApiRecord):
     application_id: str | None
     subscription_id: str | None
     seller_id: str | None
+    order_id: str | None
     skus: tuple[str, ...]
     marketplace_ids: tuple[str, ...]
     cause: str
@@ -43,6 +50,7 @@ class HoldSummary(ApiRecord):
             application_id=notification.application_id,
             subscription_id=notification.subscription_id,
             seller_id=held.seller_id,
+            order_id=notification.order_id,
             skus=notification.skus,
             marketplace_ids=notification.marketplace_ids,
             cause=held.hold.cause,
@@ -73,6 +81,31 @@ class Dropped(ApiRecord):
     reason: None = None  # every action's result has this field, but a drop can't be refused
 
 
+class HoldFilters(TypedDict, total=False):
+    seller_id: AnyOf
+    cause: AnyOf
+    sku: AnyOf
+    order_id: AnyOf
+    text: AnyOf  # anywhere in the notification's JSON, in any case
+
+
+class _Wanted:
+    def __init__(self, seller_id: AnyOf = None, cause: AnyOf = None, **subjects: AnyOf) -> None:
+        self._sellers = trimmed("seller_id", seller_id)
+        self._causes = trimmed("cause", cause)
+        self._subjects = Subjects(**subjects)
+
+    def may_match(self, listed: Listed) -> bool:
+        return matches(self._sellers, listed.seller_id) and self._subjects.may_match(listed)
+
+    def match(self, held: Held) -> bool:
+        return (
+            matches(self._sellers, held.seller_id)
+            and matches(self._causes, held.hold.cause)
+            and self._subjects.match(held.notification)
+        )
+
+
 class HeldNotifications:
     def __init__(self, holds: Holds, turns: Turns, new_ingest: Callable[[], Ingest]) -> None:
         self._holds = holds
@@ -83,23 +116,37 @@ class HeldNotifications:
         self,
         ids: AnyOf = None,
         *,
-        seller_id: AnyOf = None,
-        cause: AnyOf = None,
         limit: int | None = None,
+        after: str | None = None,
+        **filters: Unpack[HoldFilters],
     ) -> Iterator[HoldSummary]:
         """The holds that match, oldest first. An unknown id raises `NotFound`."""
+        wanted = _Wanted(**filters)
         holds: Iterable[Held]
         if ids is None:
-            sellers = several(seller_id)
-            holds = self._holds.all(sellers[0] if len(sellers) == 1 else None, limit or PAGE)
+            start = position_of(after, "holds", LISTS)
+            walk = self._walk(wanted, min(limit or PAGE, PAGE), start)
+            holds = (held for _, held in walk if held)
         else:
-            holds = [self._get(id) for id in several(ids)]
-        matching = (
-            HoldSummary.of(held)
-            for held in holds
-            if matches(seller_id, held.seller_id) and matches(cause, held.hold.cause)
-        )
-        return islice(matching, limit)
+            holds = filter(wanted.match, [self._get(id) for id in several(ids)])
+        return map(HoldSummary.of, islice(holds, limit))
+
+    def page(
+        self, *, after: str | None = None, limit: int = PAGE, **filters: Unpack[HoldFilters]
+    ) -> Page[HoldSummary]:
+        """One page of `search`, at a bounded cost. It can be short, or empty, and have a `next`."""
+        check_limit(limit)
+        start = position_of(after, "holds", LISTS)
+        walk = self._walk(_Wanted(**filters), min(limit + 1, PAGE), start)
+        items: list[HoldSummary] = []
+        last = None
+        for looked, (listed, held) in enumerate(walk):
+            if last and (len(items) == limit or looked == MAX_EXAMINED):
+                return Page(tuple(items), cursor_at(last, "holds"))
+            last = listed.position
+            if held:
+                items.append(HoldSummary.of(held))
+        return Page(tuple(items), None)
 
     def find(self, id: str) -> HoldDetail:
         return HoldDetail.of(self._get(id))
@@ -121,6 +168,16 @@ class HeldNotifications:
             self._holds.delete(id)
             dropped.append(Dropped(id))
         return dropped
+
+    def _walk(
+        self, wanted: _Wanted, page: int, after: Position | None = None
+    ) -> Iterator[tuple[Listed, Held | None]]:
+        """Each entry of the index, with its hold if that matches."""
+        for batch in chunks(self._holds.oldest_first(page, after), page):
+            holds = self._holds.get_many(each.key for each in batch if wanted.may_match(each))
+            for listed in batch:
+                held = holds.get(listed.key)
+                yield listed, held if held and wanted.match(held) else None
 
     def _get(self, id: str) -> Held:
         held = self._holds.get(id)

@@ -6,7 +6,8 @@ from typing import Literal, Unpack
 
 from spapi_inbox.admin.api_record import ApiRecord
 from spapi_inbox.admin.filters import AnyOf, several
-from spapi_inbox.admin.triage.search import NotificationFilters, Search
+from spapi_inbox.admin.paging import Page, check_limit
+from spapi_inbox.admin.triage.search import MAX_EXAMINED, Look, NotificationFilters, Search
 from spapi_inbox.admin.triage.trace import NotificationDetail, NotificationSummary, trace
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.ingest.routing import Router
@@ -20,7 +21,6 @@ from spapi_inbox.store.stores import Store
 from spapi_inbox.store.work import mark
 
 MAX_MATCHES = 100
-MAX_EXAMINED = 10_000
 
 
 @dataclass(frozen=True)
@@ -49,24 +49,39 @@ class Notifications:
         self,
         *,
         limit: int | None = MAX_MATCHES,
-        look: int | None = MAX_EXAMINED,
+        look: Look = "auto",
+        after: str | None = None,
         **filters: Unpack[NotificationFilters],
     ) -> Search:
         """Newest first, until `limit` have matched or `look` were examined. None is no bound."""
-        return Search(self._store, self._clock, filters, limit=limit, look=look)
+        return Search(self._store, self._clock, filters, limit=limit, look=look, after=after)
+
+    def page(
+        self,
+        *,
+        after: str | None = None,
+        limit: int = MAX_MATCHES,
+        look: int = MAX_EXAMINED,
+        **filters: Unpack[NotificationFilters],
+    ) -> Page[NotificationSummary]:
+        """One page of `search`, at a bounded cost. It can be short, or empty, and have a `next`."""
+        check_limit(limit)
+        search = self.search(limit=limit, look=look, after=after, **filters)
+        return Page(tuple(search), search.next)
 
     def find(self, ids: AnyOf) -> list[NotificationDetail]:
         """Usually one for each id: an id is unique only within an application and subscription."""
-        return [found for id in several(ids) for found in self._find(id)]
+        return [found for id in several(ids) for found in self._find(id.strip())]
 
     def reprocess(self, notifications: Iterable[NotificationSummary]) -> list[Reprocessed]:
         """Route them by today's rules: mark their work again, or publish noted ones again."""
         router = self._new_router()
-        return [
-            self._reprocess(router, entry)
-            for keys in chunks((each.key for each in notifications), 100)
-            for entry in self._store.inbox.entries(keys)
-        ]
+        results = []
+        for batch in chunks(notifications, 100):
+            entries = self._store.inbox.entries(each.key for each in batch if not each.hold_id)
+            results += [self._reprocess(router, entry) for entry in entries]
+            results += [_still_held(each) for each in batch if each.hold_id]
+        return results
 
     def _find(self, id: str) -> list[NotificationDetail]:
         if traces := trace(self._store.work, self._store.inbox.find(id), self._clock.now()):
@@ -92,6 +107,11 @@ class Notifications:
         if notification.action == "note":
             return Reprocessed(notification.id, "published")
         return Reprocessed(notification.id, "marked" if route.marks else "ignored")
+
+
+def _still_held(held: NotificationSummary) -> Reprocessed:
+    reason = f"It is held. Use `spapi-inbox holds release {held.hold_id}`."
+    return Reprocessed(held.notification_id, "skipped", reason)
 
 
 def _refetching_feed(what: Mark) -> Mark:

@@ -1,7 +1,7 @@
 """What became of a recorded notification, judged from the work that it marked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
@@ -9,8 +9,10 @@ from spapi_inbox.admin.api_record import HIDDEN, VERBATIM, ApiRecord, Time, opti
 from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.work import Work
 from spapi_inbox.kinds.listings.work import FEED
+from spapi_inbox.notifications.parse import Notification
 from spapi_inbox.runtime.clock import parse_time
 from spapi_inbox.store import Key
+from spapi_inbox.store.holds import Held
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.work import WorkStore
 
@@ -21,6 +23,7 @@ class Progress(StrEnum):
     FAILED = "failed"  # such a read has run out of attempts
     NOTED = "noted"  # it asks for no read
     DISMISSED = "dismissed"  # an operator gave up on such a read
+    HELD = "held"  # it is not in the inbox, but among the holds
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,7 @@ class NotificationSummary(ApiRecord):
     payload_version: str
     state: Progress
     seller_id: str | None
+    order_id: str | None
     skus: tuple[str, ...]
     asins: tuple[str, ...]
     marketplace_ids: tuple[str, ...]
@@ -104,20 +108,36 @@ class NotificationSummary(ApiRecord):
     publish_time: str | None
     received_at: Time
     delay_seconds: float | None  # from the event at Amazon to our record of it
+    hold_id: str | None
     reprocessed_at: Time | None
-    reference: Annotated[str | None, HIDDEN]  # such as an order or feed id
+    reference: Annotated[str | None, HIDDEN]  # such as a feed or report id
     key: Annotated[Key, HIDDEN] = field(repr=False)  # tells apart notifications that share an id
 
     @classmethod
     def of(cls, found: Trace) -> "NotificationSummary":
-        entry, notification = found.entry, found.entry.notification
+        entry = found.entry
+        summary = cls._of(entry.notification, entry.key, entry.seller_id, entry.received_at)
+        return replace(
+            summary, state=found.state, reprocessed_at=optional_time(entry.reprocessed_at)
+        )
+
+    @classmethod
+    def of_hold(cls, key: Key, held: Held) -> "NotificationSummary":
+        summary = cls._of(held.notification, key, held.seller_id, held.held_at)
+        return replace(summary, state=Progress.HELD, hold_id=held.id)
+
+    @staticmethod
+    def _of(
+        notification: Notification, key: Key, seller_id: str | None, received_at: float
+    ) -> "NotificationSummary":
         event_at = parse_time(notification.event_time)
         return NotificationSummary(
             notification_id=notification.id,
             type=notification.type,
             payload_version=notification.payload_version,
-            state=found.state,
-            seller_id=entry.seller_id,
+            state=Progress.NOTED,
+            seller_id=seller_id,
+            order_id=notification.order_id,
             skus=notification.skus,
             asins=notification.asins,
             marketplace_ids=notification.marketplace_ids,
@@ -126,11 +146,12 @@ class NotificationSummary(ApiRecord):
             subscription_id=notification.subscription_id,
             event_time=notification.event_time,
             publish_time=notification.publish_time,
-            received_at=to_time(entry.received_at),
-            delay_seconds=None if event_at is None else round(entry.received_at - event_at, 3),
-            reprocessed_at=optional_time(entry.reprocessed_at),
+            received_at=to_time(received_at),
+            delay_seconds=None if event_at is None else round(received_at - event_at, 3),
+            reprocessed_at=None,
+            hold_id=None,
             reference=notification.reference,
-            key=entry.key,
+            key=key,
         )
 
 
