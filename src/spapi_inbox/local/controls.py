@@ -77,10 +77,10 @@ class Change(SellerControl):
 
 
 class AddSeller(Control):
-    """Open a seller's account at Amazon, and get a refresh token and an OAuth code.
+    """Open a seller's account at Amazon.
 
-    The stack learns of the seller when you give it either one. Repeat this for new ones, or for
-    more marketplaces.
+    The stack learns of the seller when you give it the refresh token or the OAuth code from the
+    answer. Repeat this for a new token and code, or for more marketplaces.
     """
 
     seller_id: str = Field(pattern=f"^{SELLER_ID.pattern}$")
@@ -107,7 +107,7 @@ class AddSeller(Control):
 
 
 class RevokeToken(SellerControl):
-    """Refuse a seller's tokens, as when the seller withdraws the authorisation."""
+    """Withdraw a seller's authorisation. Its tokens are refused."""
 
     def apply(self, amazon: Simulator) -> Json:
         amazon.revoke(self.seller(amazon).id)
@@ -182,7 +182,7 @@ class EditListing(ListingContent):
 
 
 class SuppressListing(ListingChange):
-    """Take a listing off sale, with an error that says why."""
+    """Take a listing off sale, with an error."""
 
     reason: Text = "The main image is missing."
     """The issue's message."""
@@ -195,7 +195,7 @@ class SuppressListing(ListingChange):
 
 
 class UnsuppressListing(ListingChange):
-    """Clear a listing's issues, and put it back on sale if it has stock."""
+    """Clear a listing's issues. It goes back on sale if it has stock."""
 
     def apply(self, amazon: Simulator) -> Json:
         listing = self.find(amazon)
@@ -210,7 +210,7 @@ class DeleteListing(ListingChange):
 
 
 class FinishFeed(Change):
-    """Finish a listings feed, with a processing report. No listing changes."""
+    """Finish a listings feed, with its report. No listing changes."""
 
     accepted: list[Sku] = Field(default=[])
     """The SKUs that were accepted."""
