@@ -1,8 +1,12 @@
 """The demo's story. Each scene does something to Amazon or the queue, and reports what it saw."""
 
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from spapi_inbox.admin.records import Listing
@@ -17,6 +21,8 @@ KETTLE, LAMP, BLANKET, CLOCK = "TEA-KETTLE", "DESK-LAMP", "WOOL-BLANKET", "WALL-
 LISTINGS, BURST = 250, 200
 NO_IMAGE = Issue("18320", "ERROR", "The main image is missing.", "LISTING_SUPPRESSED")
 JUNK = "<html>502 Bad Gateway</html>"
+DATABASE = "amazon.db"
+QUERY = f"SELECT sku, problem FROM spapi_listings WHERE seller_id = '{SELLER}' AND suppressed"
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Demo:
             Scene(f"{BLANKET} changes again while it is being read.", self._superseded),
             Scene(f"{BURST} listings change at once, with junk among the messages.", self._burst),
             Scene(f"The price of {CLOCK} changes, which Amazon never announces.", self._sweep),
+            Scene(f"`spapi-inbox sync sqlite:///{DATABASE}` puts the copy in SQL.", self._sql),
         ]
 
     def check(self) -> str:
@@ -116,6 +123,14 @@ class Demo:
         found = self._wait_for_sweep()
         after = _price(self._read(CLOCK))
         yield f"A sweep found {found} unannounced change. The price went from {before} to {after}."
+
+    def _sql(self) -> Iterator[str]:
+        with TemporaryDirectory() as folder:
+            self._stack.run("sync", f"sqlite:///{DATABASE}", cwd=Path(folder))
+            with closing(sqlite3.connect(Path(folder, DATABASE))) as database:
+                rows = database.execute(QUERY).fetchall()
+        yield f"sqlite> {QUERY};"
+        yield from (" | ".join(map(str, row)) for row in rows)
 
     def _edit(self, sku: str, **changes: Any) -> Json:
         """Change a listing at Amazon, and return its notification unsent."""

@@ -1,14 +1,18 @@
 """Feeding a running local stack and watching it from outside, as the demo and the tests do."""
 
 import json
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, Final, TypeVar
 
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.domain.record import State
 from spapi_inbox.events import SOURCE, ListingChanged
+from spapi_inbox.local.emulator import child_variables
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.local.stack import local_deployment
 from spapi_inbox.notifications.files import SavedMessage
@@ -49,6 +53,14 @@ class Observer:
         result = self.inbox.replay(SavedMessage("", "", body) for body in bodies)
         if result.failures:
             raise Problem(result.failures[0].reason)
+
+    def run(self, *arguments: str, cwd: Path) -> None:
+        """Run a command in a process of its own, as a user who has loaded the env file would."""
+        command = [sys.executable, "-m", "spapi_inbox", *arguments]
+        variables = child_variables(self.variables)
+        done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+        if done.returncode:
+            raise Problem(f"`{arguments[0]}` failed. {done.stderr.strip()}")
 
     def depth(self, queue_url: str) -> int:
         """The messages in a queue, hidden ones too."""
