@@ -82,7 +82,11 @@ def test_only_the_stubs_are_left_and_other_sellers_are_untouched(world, inbox):
 
     def others():
         found = mentions(world, LOOKALIKE) | mentions(world, OTHER)
-        return {k: v for k, v in found.items() if kinds([k]) - {"aws", "surveys"}}
+        return {k: v for k, v in found.items() if kinds([k]) - {"aws", "surveys", "changes"}}
+
+    def logged(seller):
+        entries = (e for batch in world.services.store.change_log.since(0) for e in batch.entries)
+        return [each for each in entries if each and each.lane.startswith(f"{seller}/")]
 
     def unpublished():
         store = world.services.store.unpublished
@@ -90,9 +94,13 @@ def test_only_the_stubs_are_left_and_other_sellers_are_untouched(world, inbox):
 
     for seller in (LOOKALIKE, OTHER):
         inbox.pause_seller(seller)
-    before, kept_before = others(), unpublished()
+    before, kept_before, logged_before = others(), unpublished(), logged(OTHER)
     assert inbox.remove_seller(SELLER) == []
-    assert mentions(world, SELLER).keys() == STUBS
+    left = mentions(world, SELLER)
+    assert {key for key in left if key[0] != "changes"} == STUBS
+    # The change log still names the seller, for its followers, and none of its records.
+    assert {each.type for each in logged(SELLER)} == {"seller"}
+    assert logged(OTHER) == logged_before != []
     assert others() == before
     assert len(unpublished()) == len(kept_before) * 2 / 3
     assert {seller.seller_id for seller in inbox.sellers()} == {LOOKALIKE, OTHER}

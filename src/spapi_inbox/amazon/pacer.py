@@ -2,7 +2,7 @@
 
 import json
 import threading
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spapi_inbox.amazon.circuit_breaker import CircuitBreaker
 from spapi_inbox.amazon.errors import Throttled
@@ -12,6 +12,7 @@ from spapi_inbox.runtime.clock import MINUTE, Clock
 
 STATE_TTL = 30 * MINUTE  # an operation's saved state is dropped when it has been idle this long
 MAX_SLEEP = 12  # a caller that would have to wait longer gets Throttled
+CONTENDED_SHARE = 0.5  # of a quota that another client uses too, for background work
 
 
 class _Limits(NamedTuple):
@@ -48,6 +49,20 @@ class Pacer:
     def ready_at(self, operation: Operation) -> float:
         with self._lock:
             return self._of(operation).ready_at(self._clock.now())
+
+    def background_ready_at(self, operation: Operation) -> float:
+        """Background work waits for this as well as for `ready_at`."""
+        with self._lock:
+            return self._of(operation).bucket.background_at
+
+    def record_background(self, operation: Operation, share: float | Literal["auto"]) -> None:
+        """Background work is about to call. `share` is the setting `quota_share`."""
+        with self._lock:
+            bucket, now = self._of(operation).bucket, self._clock.now()
+            if share == "auto":
+                share = CONTENDED_SHARE if now < bucket.contended_until else 1
+            if share < 1:
+                bucket.charge_background(now, share)
 
     def acquire(self, operation: Operation) -> None:
         """Take a token, and sleep until the call may be made."""
@@ -108,12 +123,14 @@ def _dump(bucket: TokenBucket, breaker: CircuitBreaker) -> list[float]:
     return [
         *(bucket.rate, bucket.max_rate, bucket.tokens, bucket.refilled_at, bucket.slowed_at),
         *(breaker.failures, breaker.open_until, bucket.reserved_until),
+        *(bucket.contended_until, bucket.background_at),
     ]
 
 
 def _load(operation: Operation, values: list[float]) -> _Limits:
     rate, max_rate, tokens, refilled_at, slowed_at, failures, open_until, *optional = values
     bucket = TokenBucket(operation, rate, max_rate, tokens, refilled_at, slowed_at)
-    bucket.reserved_until = optional[0] if optional else 0  # release 0.1 did not store it
+    # Release 0.1 did not store these.
+    bucket.reserved_until, bucket.contended_until, bucket.background_at = [*optional, 0, 0, 0][:3]
     bucket.allow_burst = not failures
     return _Limits(bucket, CircuitBreaker(int(failures), open_until))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spapi_inbox.domain.quota import Operation
+from spapi_inbox.runtime.clock import MINUTE
 
 # Real quotas can be far below both the documented rate and the header. A 429 cuts the rate and
 # each success raises it, which settles just under the real quota.
@@ -10,6 +11,9 @@ SLOW_DOWN = 0.7
 SPEED_UP = 1.05
 MIN_RATE = 0.1
 MIN_CAPACITY = 1.25
+# One 429 can be network jitter. Two close together mean that another client uses the quota.
+CONTENTION_WINDOW = 30
+CONTENDED_FOR = 5 * MINUTE
 
 
 @dataclass
@@ -22,6 +26,8 @@ class TokenBucket:
     slowed_at: float = 0
     reserved_until: float = 0  # the tokens up to this time are for tasks that were throttled
     allow_burst: bool = True
+    contended_until: float = 0  # until then, another client is taken to share the quota
+    background_at: float = 0  # when background work may next start, if it has only a share
 
     @classmethod
     def full(cls, operation: Operation, now: float) -> "TokenBucket":
@@ -39,9 +45,10 @@ class TokenBucket:
         return max(self.refilled_at, self.reserved_until)
 
     def is_idle(self, now: float) -> bool:
-        """Whether it is full, at full rate, with nothing reserved."""
+        """Whether it is full, at full rate, with nothing reserved and no recent 429."""
         return (
-            self.reserved_until <= now
+            max(self.reserved_until, self.contended_until, self.background_at) <= now
+            and self.slowed_at + CONTENTION_WINDOW <= now
             and self.rate >= self.operation.rate
             and self._available(now) >= self.capacity
         )
@@ -63,6 +70,13 @@ class TokenBucket:
         self.reserved_until = at + 1 / self.rate
         return at
 
+    def charge_background(self, now: float, share: float) -> None:
+        """Space background calls so that they take this share of the quota."""
+        interval = 1 / (share * self.max_rate)
+        # A call that starts a little late doesn't delay the next.
+        on_time = now - self.background_at < interval / 2
+        self.background_at = (self.background_at if on_time else now) + interval
+
     def speed_up(self, now: float, limit: float | None) -> None:
         """After a success. `limit` is the rate in its header."""
         self.refill(now)
@@ -76,6 +90,8 @@ class TokenBucket:
         self.tokens = min(self.tokens, 0)
         if sent_at >= self.slowed_at:
             self.rate = max(self.rate * SLOW_DOWN, min(MIN_RATE, self.max_rate))
+            if now - self.slowed_at < CONTENTION_WINDOW:
+                self.contended_until = now + CONTENDED_FOR
             self.slowed_at = now
 
     def _available(self, now: float) -> float:

@@ -19,6 +19,7 @@ PUBLISHER_LIMIT = 10 * MINUTE
 LAG_SHOWN_FOR = 5 * MINUTE  # longer than Lambda waits between two tries of a batch
 LOSS_SHOWN_FOR = 7 * DAY
 SECRET_WARNING = 30 * DAY
+REAUTHORISATION_WARNING = 30 * DAY
 MOST_NAMED = 5  # lanes, for each rule
 # The command to suggest when the failing work is a task.
 COMMAND_BY_TASK = {
@@ -80,6 +81,7 @@ def dead_letters(readings: Readings) -> Findings:
     for name, depth in (
         ("DLQ", readings.queues.dlq),
         ("partner rule's DLQ", readings.queues.rule_dlq),
+        ("consumer queue's DLQs (see docs/events.md)", readings.queues.consumer_dlqs),
     ):
         if depth:
             yield Finding(f"Messages in the {name}: {depth:,}.")
@@ -199,6 +201,31 @@ def secret(readings: Readings) -> Findings:
             yield Finding(f"The application's client secret is valid until {iso(expires_at)[:10]}.")
 
 
+def reauthorisation(readings: Readings) -> Findings:
+    """The soonest first. A lane whose token Amazon already refuses has its own finding."""
+    deadlines = sorted(
+        (due, lane.id)
+        for lane in readings.lanes.values()
+        if (due := lane.reauthorise_by(public=readings.public_application))
+        and due - readings.now <= REAUTHORISATION_WARNING
+        and lane.fault is not Fault.TOKEN
+    )
+    for due, id in deadlines:
+        yield Finding(
+            f"{id}: its yearly authorisation {'ends' if due > readings.now else 'ran out'} on "
+            f"{iso(due)[:10]}. Have the seller authorise the application again, then add it again.",
+            _add_again(readings.lanes[id]),
+        )
+
+
+def removing(readings: Readings) -> Findings:
+    yield from _of_removals(readings, stuck=False)
+
+
+def stuck_removal(readings: Readings) -> Findings:
+    yield from _of_removals(readings, stuck=True)
+
+
 def hints(readings: Readings) -> Iterator[str]:
     for cause, count in readings.holds.harmless.items():
         if count:
@@ -238,10 +265,18 @@ def _of_running_lanes(readings: Readings, troubles: dict[str, str]) -> Findings:
     return _of_lanes(readings, {id: text for id, text in troubles.items() if id in running})
 
 
+def _of_removals(readings: Readings, *, stuck: bool) -> Findings:
+    for removal in readings.removals:
+        if removal.is_stuck(readings.now) is stuck:
+            yield Finding(removal.describe(readings.now), removal.command if stuck else None)
+
+
 def _remedy(lane: Lane) -> str:
-    if lane.fault is Fault.TOKEN:
-        return f"sellers add {lane.seller_id} --marketplaces {','.join(lane.marketplace_ids)}"
-    return "doctor"
+    return _add_again(lane) if lane.fault is Fault.TOKEN else "doctor"
+
+
+def _add_again(lane: Lane) -> str:
+    return f"sellers add {lane.seller_id} --marketplaces {','.join(lane.marketplace_ids)}"
 
 
 def _counted(count: int, most: int = MOST_COUNTED) -> str:

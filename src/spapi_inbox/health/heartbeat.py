@@ -16,7 +16,7 @@ def beat(sources: Sources, lanes: list[Lane], due: DueWork, meter: Meter) -> Non
     """If anything here fails there is no heartbeat, which is itself an alarm."""
     surveys, queues = sources.store.surveys, sources.count_queues()
     survey = take_survey(sources, lanes, due, queues, surveys.latest())
-    readings = gather(sources.store, sources.clock.now(), survey, lanes, queues, survey.unpublished)
+    readings = gather(sources, sources.clock.now(), survey, lanes, queues, survey.unpublished)
     gauges = Gauges.of(readings)
     samples = {
         Metric.HEARTBEAT: as_bits(judge(readings)),

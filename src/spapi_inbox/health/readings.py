@@ -9,10 +9,11 @@ from spapi_inbox.domain.drift import Drift
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.domain.quota import Priority
 from spapi_inbox.domain.work import Work, WorkKey
-from spapi_inbox.health.sources import Queues
+from spapi_inbox.health.sources import Queues, Sources
 from spapi_inbox.notifications.types import TYPES, Effect
 from spapi_inbox.store.holds import FOREIGN, SAMPLED_CAUSES, HoldSummary
 from spapi_inbox.store.notices import Notice
+from spapi_inbox.store.removals import PendingRemoval
 from spapi_inbox.store.status import PublisherProgress, Survey
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.work_rows import FAILED, RETRYING
@@ -61,16 +62,19 @@ class Readings:
     retrying: Trouble
     unpublished: int
     publisher: PublisherProgress
+    removals: list[PendingRemoval]
+    public_application: bool
 
 
 def gather(
-    store: Store,
+    sources: Sources,
     now: float,
     survey: Survey | None,
     lanes: list[Lane],
     queues: Queues,
     unpublished: int,
 ) -> Readings:
+    store = sources.store
     by_id = {lane.id: lane for lane in lanes}
     return Readings(
         now=now,
@@ -84,6 +88,8 @@ def gather(
         retrying=_trouble(store, RETRYING, by_id),
         unpublished=unpublished,
         publisher=store.publisher.get(),
+        removals=store.removals.all(),
+        public_application=sources.settings.public_application,
     )
 
 

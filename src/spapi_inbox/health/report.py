@@ -73,7 +73,7 @@ def check(sources: Sources) -> Health:
     survey = sources.store.surveys.latest()
     lanes, queues = sources.store.lanes.registered(), sources.count_queues()
     unpublished = count_unpublished(sources.store)
-    readings = gather(sources.store, sources.clock.now(), survey, lanes, queues, unpublished)
+    readings = gather(sources, sources.clock.now(), survey, lanes, queues, unpublished)
     reasons = judge(readings)
     days = sources.store.counts.since(readings.now - (DAYS_SHOWN - 1) * DAY)
     reads = (sources.store.last_read.get(), survey.swept_at if survey else None)

@@ -149,6 +149,20 @@ WATCHED = (
         "The application's client secret expires within 30 days, or Amazon has replaced it.",
         "credentials set",
     ),
+    Rule(
+        "reauthorisation",
+        Verdict.WARNING,
+        conditions.reauthorisation,
+        "A seller must authorise a public application again within 30 days.",
+        "sellers list",
+    ),
+    Rule(
+        "stuck-removal",
+        Verdict.WARNING,
+        conditions.stuck_removal,
+        "A removal has failed or stopped, so some of a seller's data or subscriptions remain.",
+        "sellers list",
+    ),
 )
 # These have no alarm: they follow an earlier alarm, or are normal stages of setting up.
 UNALARMED = (
@@ -164,7 +178,7 @@ UNALARMED = (
         Verdict.WARNING,
         conditions.unconfigured,
         "No seller is registered.",
-        "sellers add SELLER_ID --marketplaces US",
+        "sellers add SELLER_ID",
     ),
     Rule(
         "starting",
@@ -186,6 +200,13 @@ UNALARMED = (
         conditions.unsubscribed,
         "A seller has never been subscribed, so only sweeps find its changes.",
         "subscriptions reconcile",
+    ),
+    Rule(
+        "removing",
+        Verdict.WARNING,
+        conditions.removing,
+        "A removal is still erasing.",
+        "sellers list",
     ),
 )
 RULES = (HEARTBEAT, *WATCHED, *UNALARMED)

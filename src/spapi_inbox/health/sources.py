@@ -26,6 +26,7 @@ class Queues:
     in_flight: int  # being ingested, or put off after an error
     dlq: int
     rule_dlq: int
+    consumer_dlqs: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def count_queues(sqs: "SQSClient", environment: Environment, pool: Executor) -> 
         return int(counts["Attributes"][VISIBLE]), int(counts["Attributes"][HIDDEN])
 
     urls = (environment.queue_url, environment.dlq_url, environment.rule_dlq_url)
-    (waiting, in_flight), dlq, rule_dlq = pool.map(depth, urls)
+    counts = pool.map(depth, [*urls, *environment.consumer_dlq_urls.split()])
+    (waiting, in_flight), dlq, rule_dlq, *consumer_dlqs = counts
     # Listing a dead letter hides it for a while, so the hidden ones count too.
-    return Queues(waiting, in_flight, sum(dlq), sum(rule_dlq))
+    return Queues(waiting, in_flight, sum(dlq), sum(rule_dlq), sum(map(sum, consumer_dlqs)))

@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import Executor
 from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 from spapi_inbox.domain.quota import Priority, Queue, Quota
 from spapi_inbox.domain.work import Due, WorkKey
@@ -26,6 +27,11 @@ HORIZON = 12  # work that is further off than this is left to the schedule
 # The calls of each cycle in which background work goes first, however much is notified.
 CYCLE = 18
 GOES_FIRST = {2: Priority.TIMED, 5: Priority.SWEPT, 11: Priority.SWEPT, 17: Priority.SWEPT}
+
+
+class Taken(NamedTuple):
+    keys: list[WorkKey]
+    is_background: bool  # no notification calls for the first of them
 
 
 class Backlog:
@@ -88,33 +94,44 @@ class Backlog:
         self._not_before[due.key] = until
         self.add([due])
 
-    def take(self, quota: Quota, size: int, busy: Container[WorkKey], tasks: bool) -> list[WorkKey]:
-        """One task, or up to `size` records of one marketplace. Empty if none can go."""
-        now = self._clock.now()
-        goes_first = GOES_FIRST.get(self._calls[quota] % CYCLE)
-        queues = sorted(self._queues(quota), key=lambda queue: queue.priority is not goes_first)
+    def take(
+        self, quota: Quota, size: int, busy: Container[WorkKey], *, tasks: bool, background: bool
+    ) -> Taken:
+        """One task, or up to `size` records of one marketplace. No keys if none can go.
 
-        def ready() -> Iterator[WorkKey]:
-            for queue in queues:
+        Without `background`, background records only fill up a call for notified ones.
+        """
+        now = self._clock.now()
+        goes_first = GOES_FIRST.get(self._calls[quota] % CYCLE) if background else None
+        queues = sorted(self._queues(quota), key=lambda queue: queue.priority is not goes_first)
+        notified = [queue for queue in queues if queue.priority.urgent]
+
+        def ready(among: list[Queue]) -> Iterator[WorkKey]:
+            for queue in among:
                 for key, at in self._due_at[queue].items():
                     if at <= now and key not in busy and (tasks or key.type.is_record):
                         yield key
 
-        if (first := next(ready(), None)) is None:
-            return []
+        if (first := next(ready(queues if background else notified), None)) is None:
+            return Taken([], is_background=False)
         self._calls[quota] += 1
         keys = [first]
         if first.type.is_record:
-            keys = list(dict.fromkeys(islice((k for k in ready() if k[:3] == first[:3]), size)))
+            alike = (key for key in ready(queues) if key[:3] == first[:3])
+            keys = list(dict.fromkeys(islice(alike, size)))
+        is_background = not any(first in self._due_at[queue] for queue in notified)
         for entries in self._due_at.values():
             for key in keys:
                 entries.pop(key, None)
-        return keys
+        return Taken(keys, is_background)
 
-    def next_at(self, quota: Quota) -> float:
-        """When the first key in memory is due, or infinity. Zero if the index has more."""
+    def next_at(self, quota: Quota, background_at: float) -> float:
+        """When the first key may go, or infinity. Background work waits for `background_at`."""
         return min(
-            0 if queue in self._more else min(self._due_at[queue].values(), default=inf)
+            max(
+                0 if queue in self._more else min(self._due_at[queue].values(), default=inf),
+                0 if queue.priority.urgent else background_at,
+            )
             for queue in self._queues(quota)
         )
 

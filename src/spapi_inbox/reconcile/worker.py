@@ -96,12 +96,20 @@ class Worker:
         if len(self._jobs) >= MAX_JOBS:
             return False
         tasks = sum(not key.type.is_record for key in self._busy)
-        keys = self._backlog.take(source, quota.batch_size, self._busy, tasks < MAX_TASKS)
+        keys, is_background = self._backlog.take(
+            source,
+            quota.batch_size,
+            self._busy,
+            tasks=tasks < MAX_TASKS,
+            background=self._pacer.background_ready_at(quota.operation) <= self._clock.now(),
+        )
         if not keys or not self._faults.log_in():
             self._backlog.add(Due(key, Queue(source, Priority.NOTIFIED), 0) for key in keys)
             return False
         if tickets := self._due_tickets(keys):
             self._has_worked = True
+            if is_background:
+                self._pacer.record_background(quota.operation, self._context.settings.quota_share)
             self._busy.update(ticket.key for ticket in tickets)
             self._jobs[self._executor.submit(self._runner.run, quota, tickets)] = tickets
         return True
@@ -154,7 +162,10 @@ class Worker:
     def _when_idle(self) -> Next | None:
         """Release the lease, or return to the state machine for a long wait. None keeps polling."""
         next_at = min(
-            max(self._backlog.next_at(source), self._pacer.ready_at(quota.operation))
+            max(
+                self._backlog.next_at(source, self._pacer.background_ready_at(quota.operation)),
+                self._pacer.ready_at(quota.operation),
+            )
             for quota in self._quotas
             for source in self._sources(quota)
         )

@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cache, partial
-from operator import itemgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import TypeVar
 
 from spapi_inbox.domain.lane import Lane
@@ -49,14 +50,15 @@ class Eraser:
     def erase_notifications(self, scope: RemovalScope, since: float | None) -> None:
         """Inbox entries received since then, and unpublished changes."""
 
-        def entries(position: str) -> Iterator[tuple[str, Key, str | None]]:
-            # The margin allows for rounding. An entry that is read twice does no harm.
-            until = (parse_time(position) or 0) + 0.001 if position else None
-            found = self.store.inbox.summaries(since, until)
-            return ((each.received, each.key, each.seller_id) for each in found)
+        def moments(position: str) -> Iterator[tuple[str, list[Key]]]:
+            """Each time at which anything was received, with this seller's entries of it."""
+            found = self.store.inbox.summaries(since, parse_time(position) if position else None)
+            for received, entries in groupby(found, attrgetter("received")):
+                if received != position:
+                    yield received, [e.key for e in entries if e.seller_id == scope.seller_id]
 
-        def erase(page: list[tuple[str, Key, str | None]]) -> int:
-            own = (key._asdict() for _, key, seller_id in page if seller_id == scope.seller_id)
+        def erase(page: list[tuple[str, list[Key]]]) -> int:
+            own = (key._asdict() for _, keys in page for key in keys)
             rows = (row for row in self.store.table.follow(own) if self._covers_entry(scope, row))
             objects = {Key.of(row): row.get("body_object") for row in rows}
             if scope.whole_seller or not objects:
@@ -66,7 +68,7 @@ class Eraser:
                 self.store.bodies.erase(name)
             return erased
 
-        self._scan({"inbox": entries}, itemgetter(0), erase)
+        self._scan({"inbox": moments}, itemgetter(0), erase)
         self.once("unpublished", lambda: self._erase_unpublished(scope, ()))
 
     def erase_log_entries(self, scope: RemovalScope, since: float | None) -> None:
