@@ -34,17 +34,17 @@ def breaks(promise, seed, saying=""):
     return register
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=4)
+@breaks(broken.NEVER_BACKWARDS, seed=9)
 def no_generation_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_SAVED_SINCE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=77)
+@breaks(broken.NEVER_BACKWARDS, seed=79)
 def no_revision_check(patch):
     patch(work, "TICKET_HOLDS", work.NOT_MARKED_SINCE)
 
 
-@breaks(broken.NOTHING_LOST, seed=1)
+@breaks(broken.NOTHING_LOST, seed=20)
 def inbox_and_work_in_separate_writes(patch):
     together = Table.write
 
@@ -76,7 +76,7 @@ def a_conflict_taken_for_a_duplicate(patch):
     patch(Table, "_attempt", attempt)
 
 
-@breaks(broken.NO_FALSE_DELETION, seed=15)
+@breaks(broken.NO_FALSE_DELETION, seed=26)
 def an_unconditional_failure_write(patch):
     conditional = work.WorkStore.complete
 
@@ -90,7 +90,7 @@ def an_unconditional_failure_write(patch):
     patch(work.WorkStore, "complete", complete)
 
 
-@breaks(broken.NO_FALSE_DELETION, seed=57)
+@breaks(broken.NO_FALSE_DELETION, seed=60)
 def a_search_miss_taken_for_a_deletion(patch):
     patch(Answers, "search_miss", Answers.not_found)
 
@@ -98,7 +98,7 @@ def a_search_miss_taken_for_a_deletion(patch):
 # Hot keys and doubtful answers.
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=193, saying="before its mark")
+@breaks(broken.NEVER_BACKWARDS, seed=216, saying="before its mark")
 def a_hot_key_is_clean_after_a_superseded_read(patch):
     honest = work.WorkStore.complete
 
@@ -120,7 +120,7 @@ def _never_doubt(patch, kind):
     patch(answers, "doubt_about", doubt_about)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=20, saying="a worse answer")
+@breaks(broken.NEVER_BACKWARDS, seed=260, saying="a worse answer")
 def an_older_answer_is_believed(patch):
     _never_doubt(patch, Doubt.OLDER)
 
@@ -130,7 +130,7 @@ def an_incomplete_answer_is_believed(patch):
     _never_doubt(patch, Doubt.INCOMPLETE)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=2900, saying="undid a recent change")
+@breaks(broken.NEVER_BACKWARDS, seed=3220, saying="undid a recent change")
 def an_answer_that_undoes_a_change_is_believed(patch):
     _never_doubt(patch, Doubt.UNDOES)
 
@@ -182,7 +182,7 @@ def _without_rules(patch, *names):
     patch(rules, "RULES", [rule for rule in rules.RULES if rule.name not in names])
 
 
-@breaks(broken.OK_MEANS_OK, seed=4, saying="a dead letter")
+@breaks(broken.OK_MEANS_OK, seed=12, saying="a dead letter")
 def health_overlooks_dead_letters(patch):
     _without_rules(patch, "dead-letters")
 
@@ -207,7 +207,7 @@ def health_overlooks_a_closed_marketplace(patch):
     _without_rules(patch, "paused-lane")
 
 
-@breaks(broken.OK_MEANS_OK, seed=630, saying="is not read")
+@breaks(broken.OK_MEANS_OK, seed=790, saying="is not read")
 def health_overlooks_unread_work(patch):
     _without_rules(patch, "backlog", "retries")
 
@@ -241,7 +241,7 @@ def no_condition_on_the_inbox_row(patch):
     patch(inbox, "ABSENT", None)
 
 
-@breaks(broken.CONVERGENCE, seed=6)
+@breaks(broken.CONVERGENCE, seed=20)
 def a_sweep_that_compares_nothing(patch):
     mark = sweeps._SweepStep._mark
 
@@ -252,7 +252,7 @@ def a_sweep_that_compares_nothing(patch):
     patch(sweeps._SweepStep, "_mark", mark_only_in_the_import)
 
 
-@breaks(broken.ISOLATION, seed=37)
+@breaks(broken.ISOLATION, seed=38)
 def no_turns_while_a_token_is_revoked(patch):
     honest = Turns.dispatch
 
@@ -274,7 +274,7 @@ def a_token_in_the_log(patch):
     patch(Login, "forget", forget)
 
 
-@breaks(broken.PUBLISHED, seed=603)
+@breaks(broken.PUBLISHED, seed=665)
 def a_refused_event_is_forgotten(patch):
     honest = Bus.put
     patch(Bus, "put", lambda bus, entries: honest(bus, entries)[:0])

@@ -53,8 +53,8 @@ def the_head_is_noted_after_the_first_pass(patch):
 MUTANTS = {
     racing_publishers_overwrite_each_other: 28,
     imports_are_not_logged: 1,
-    a_day_without_a_publisher_goes_unnoticed: 20,
-    a_dropped_seller_is_not_sent_again: 9,
+    a_day_without_a_publisher_goes_unnoticed: 75,
+    a_dropped_seller_is_not_sent_again: 10,
     the_head_is_noted_after_the_first_pass: 4,
 }
 
