@@ -3,8 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from aws_cdk import Stack
+from aws_cdk import Duration, Stack
 from aws_cdk import aws_apigatewayv2 as gateway
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
@@ -67,6 +69,13 @@ class Api(Construct):
         self.read_policy = self._serve("Read", read, [gateway.HttpMethod.GET])
         self.manage_policy = self._serve(
             "Manage", manage, [gateway.HttpMethod.POST, gateway.HttpMethod.DELETE]
+        )
+        events.Rule(
+            self,
+            "Removals",
+            description=f"Erases the sellers that the HTTP API of {settings.stack_name} removed",
+            schedule=events.Schedule.rate(Duration.minutes(1)),
+            targets=[targets.LambdaFunction(manage)],
         )
 
     @property

@@ -20,8 +20,6 @@ from .intake import Intake
 from .logs import log_group
 from .storage import Storage
 
-API_TIMEOUT = 29  # API Gateway gives up after 30 seconds.
-
 
 class Functions(Construct):
     """No function reserves concurrency: a new account's limit is too low to allow it."""
@@ -66,9 +64,14 @@ class Functions(Construct):
         self.publish = self._publish(bus)
 
     def add_api(self, intake: Intake) -> tuple[lambda_.Function, lambda_.Function]:
-        """The HTTP API's two functions: the one that reads, and the one that manages."""
+        """The HTTP API's two functions: the one that reads, and the one that manages.
+
+        The first can only log, until it is given the reader's grant.
+        """
         code = lambda_.Code.from_asset(str(build_bundle(self._target, API).path))
-        return self._api_read(code), self._api_manage(code, intake)
+        # API Gateway gives up after 30 seconds. A page is mostly CPU, so it gets a whole vCPU.
+        read = self._function("api_read", seconds=29, megabytes=1769, code=code)
+        return read, self._api_manage(code, intake)
 
     def _ingest(self, intake: Intake) -> lambda_.Function:
         function = self._function("ingest", seconds=30, megabytes=512)
@@ -108,7 +111,10 @@ class Functions(Construct):
         # 1,769 MB buys a whole vCPU, which it needs: 1,000 lanes take 8,000 queries.
         function = self._function("schedule", seconds=50, megabytes=1769)
         self._allow_work(function)
-        self._allow_health(function)
+        queues = [queue.queue_arn for queue in self._counted_queues]
+        _allow(function, "sqs", ["GetQueueAttributes"], queues)
+        unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
+        _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
         # For the cleanup of objects that no row points at.
         _allow(function, "dynamodb", ["BatchWriteItem"], [self._storage.table.table_arn])
         sellers = {"StringLike": {"s3:prefix": f"{schema.SELLERS_PREFIX}*"}}
@@ -162,25 +168,25 @@ class Functions(Construct):
         )
         return function
 
-    def _api_read(self, code: lambda_.Code) -> lambda_.Function:
-        function = self._function("api_read", seconds=API_TIMEOUT, megabytes=1769, code=code)
-        table = self._storage.table.table_arn
-        _allow(function, "dynamodb", ["GetItem", "BatchGetItem"], [table])
-        _allow(function, "dynamodb", ["Query"], [table, *self._storage.index_arns])
-        _allow(function, "s3", ["GetObject"], self._storage.objects(schema.SELLERS_PREFIX))
-        self._allow_health(function)
-        return function
-
     def _api_manage(self, code: lambda_.Code, intake: Intake) -> lambda_.Function:
-        function = self._function("api_manage", seconds=API_TIMEOUT, megabytes=1024, code=code)
+        # Requests end sooner. The time is for erasing a removed seller in the background.
+        function = self._function("api_manage", seconds=900, megabytes=1024, code=code)
         function.add_environment(QUEUE_ARN_VARIABLE, intake.queue.queue_arn)
         self._allow_work(function)
-        _allow(function, "s3", ["GetObject"], self._storage.objects(schema.SELLERS_PREFIX))
-        application = [self._environment.application_secret]
-        _allow(function, "secretsmanager", ["GetSecretValue"], application)
+        _allow(
+            function, "secretsmanager", ["GetSecretValue"], [self._environment.application_secret]
+        )
         reading = ["DescribeSecret", "GetSecretValue"]
-        storing = ["CreateSecret", "PutSecretValue", "RestoreSecret"]
-        _allow(function, "secretsmanager", [*reading, *storing], [self._refresh_tokens])
+        writing = ["CreateSecret", "PutSecretValue", "DeleteSecret", "RestoreSecret"]
+        _allow(function, "secretsmanager", [*reading, *writing], [self._refresh_tokens])
+        # Erasure.
+        storage = self._storage
+        _allow(function, "dynamodb", ["DeleteItem", "BatchWriteItem"], [storage.table.table_arn])
+        _allow(function, "s3", ["ListBucket", "ListBucketVersions"], [storage.bucket.bucket_arn])
+        bodies = storage.objects(schema.SELLERS_PREFIX, schema.INBOX_PREFIX, schema.HOLDS_PREFIX)
+        _allow(function, "s3", ["GetObject", "DeleteObjectVersion"], bodies)
+        unpublished = storage.objects(schema.UNPUBLISHED_PREFIX)
+        _allow(function, "s3", ["GetObject", "PutObject", "DeleteObject"], unpublished)
         return function
 
     def _function(
@@ -208,13 +214,6 @@ class Functions(Construct):
         )
         _allow(function, "logs", ["CreateLogStream", "PutLogEvents"], [logs.log_group_arn])
         return function
-
-    def _allow_health(self, function: lambda_.Function) -> None:
-        """Count what waits in the queues, and what could not be published."""
-        queues = [queue.queue_arn for queue in self._counted_queues]
-        _allow(function, "sqs", ["GetQueueAttributes"], queues)
-        unpublished = {"StringLike": {"s3:prefix": f"{schema.UNPUBLISHED_PREFIX}*"}}
-        _allow(function, "s3", ["ListBucket"], [self._storage.bucket.bucket_arn], unpublished)
 
     def _allow_work(self, function: lambda_.Function) -> None:
         """Read and mark work, and wake a lane. A transaction needs only its items' actions."""

@@ -101,6 +101,7 @@ class SpapiInbox(Construct):
         self.api: Api | None = None
         if settings.api:
             read, manage = self.functions.add_api(self.intake)
+            self.reader.grant(read)
             self.api = Api(self, "Api", settings=settings, read=read, manage=manage)
         record_kept(self, f"/{name}/kept")
         for key, value in self._outputs().items():

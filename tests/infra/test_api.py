@@ -62,6 +62,7 @@ def test_the_reading_function_can_write_nothing_and_reach_no_secret(stack):
     assert {action for action, _ in stack.grants("ApiRead")} == {
         *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"),
         *("s3:GetObject", "s3:ListBucket", "sqs:GetQueueAttributes"),
+        *("cloudformation:DescribeStacks", "lambda:GetFunctionConfiguration"),
         *("logs:CreateLogStream", "logs:PutLogEvents"),
     }
 

@@ -22,6 +22,7 @@ from spapi_inbox.admin.listings.refresh import MissingCount, Refresher
 from spapi_inbox.admin.listings.selection import Filters
 from spapi_inbox.admin.listings.sweeps import Sweeps
 from spapi_inbox.admin.paging import Page as Page
+from spapi_inbox.admin.queries.found import Tally
 from spapi_inbox.admin.queries.queries import Queries
 from spapi_inbox.admin.queries.registry import spec_of
 from spapi_inbox.admin.queries.selection import Selection
@@ -140,6 +141,12 @@ class Inbox:
             raise NotFound(f"This deployment keeps no {plural}. It keeps {', '.join(kinds)}.")
         spec, find_lanes = spec_of(kinds[plural]), partial(registry.lanes_of, services)
         return Queries(spec, services.store, services.pool, find_lanes, services.clock)
+
+    def refresh_part(
+        self, plural: str, filters: Mapping[str, object], after: str | None = None
+    ) -> Tally:
+        """Have some of the matches read again, in bounded time. Go on until `next` is None."""
+        return self._refresher.refresh_part(self.records(plural).select(filters), after)
 
     # Listings
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spapi_inbox.runtime.errors import Problem
+from spapi_inbox.runtime.errors import BadInput
 
 
 @dataclass(frozen=True)
@@ -56,4 +56,4 @@ def find_marketplace(name: str) -> Marketplace:
         return _BY_NAME[name.strip().upper()]
     except KeyError:
         known = ", ".join(_BY_COUNTRY)
-        raise Problem(f"Unknown marketplace {name!r}. Use its id or one of {known}.") from None
+        raise BadInput(f"Unknown marketplace {name!r}. Use its id or one of {known}.") from None

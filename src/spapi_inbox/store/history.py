@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from math import inf
 from typing import Any
 
 from spapi_inbox.domain.lane import Status
@@ -42,11 +43,18 @@ class History:
         self._table.write_many(writes.values())
 
     def of(self, record: WorkKey, now: float, page: int = 100) -> Iterator[dict[str, Any]]:
-        """Newest first. DynamoDB removes expired rows days late, so they are skipped here."""
+        """Newest first."""
+        return (change for _, change in self.by_revision(record, now, page))
+
+    def by_revision(
+        self, record: WorkKey, now: float, page: int = 100, before: float = inf
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        """DynamoDB removes expired rows days late, so they are skipped here."""
         partition, prefix = _location(record)
         for row in self._table.query(partition, prefix=prefix, descending=True, page=page):
-            if row[schema.EXPIRES] > now:
-                yield json.loads(self._bodies.unpack(row))
+            revision = int(row[schema.SORT_KEY].removeprefix(prefix))
+            if revision < before and row[schema.EXPIRES] > now:
+                yield revision, json.loads(self._bodies.unpack(row))
 
 
 def partitions(type: RecordType[Any], lane: str) -> list[str]:

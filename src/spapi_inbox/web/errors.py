@@ -9,7 +9,7 @@ from http import HTTPStatus
 from botocore import exceptions as aws
 
 from spapi_inbox.runtime.aws import error_code
-from spapi_inbox.runtime.errors import BadInput, NotFound, Problem, Unavailable
+from spapi_inbox.runtime.errors import BadInput, CursorExpired, NotFound, Problem, Unavailable
 
 # Amazon's refresh and access tokens, wherever in a request they were put.
 _TOKEN = re.compile(r"Atz[ar](\||%7C)[\w%.~+/=-]*", re.IGNORECASE)
@@ -54,6 +54,8 @@ def classify(error: Exception) -> Failure:
     match error:
         case TooLarge():
             return Failure(Code.TOO_LARGE, str(error))
+        case CursorExpired():
+            return Failure(Code.CURSOR_EXPIRED, str(error))
         case BadInput():
             return Failure(Code.BAD_REQUEST, str(error))
         case NotFound():

@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.web.errors import STATUSES, Failure
 from spapi_inbox.web.operation import Operation
-from spapi_inbox.web.routes import managing, reading
+from spapi_inbox.web.routes import operations
 
 Json = dict[str, Any]
 
@@ -29,10 +29,10 @@ class _Schemas(GenerateJsonSchema):
         return False  # A title would only repeat the field's name.
 
 
-def describe(operations: Sequence[Operation]) -> Json:
+def describe(routes: Sequence[Operation]) -> Json:
     types: list[tuple[Any, JsonSchemaMode]] = [(Failure, "serialization")]
-    types += [(each.answer, "serialization") for each in operations]
-    types += [(each.body, "validation") for each in operations if each.body]
+    types += [(each.answer, "serialization") for each in routes]
+    types += [(each.body, "validation") for each in routes if each.body]
     schemas, definitions = TypeAdapter.json_schemas(
         [(type, mode, TypeAdapter(type)) for type, mode in dict.fromkeys(types)],
         ref_template="#/components/schemas/{model}",
@@ -42,7 +42,7 @@ def describe(operations: Sequence[Operation]) -> Json:
         type: {"application/json": {"schema": schema}} for (type, _), schema in schemas.items()
     }
     paths: dict[str, Json] = {}
-    for each in operations:
+    for each in routes:
         described = {
             "operationId": each.id,
             "summary": each.summary,
@@ -98,7 +98,7 @@ def _plain(schema: Json, definitions: Json) -> Json:
 
 
 def document() -> str:
-    return json.dumps(describe([*reading(KINDS), *managing(KINDS)]), indent=2) + "\n"
+    return json.dumps(describe(operations(KINDS)), indent=2) + "\n"
 
 
 if __name__ == "__main__":

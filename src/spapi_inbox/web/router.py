@@ -20,7 +20,7 @@ from spapi_inbox.web.parsing import parse_body, parse_query, refuse_oversized
 
 
 def router(inbox: Inbox, operations: Iterable[Operation]) -> APIGatewayHttpResolver:
-    app = APIGatewayHttpResolver()
+    app = APIGatewayHttpResolver(debug=False)  # Debugging would print each request's body.
     for operation in operations:
         rule = operation.path.replace("{", "<").replace("}", ">")
         app.route(rule, operation.method)(_endpoint(app, inbox, operation))

@@ -1,13 +1,15 @@
 """Reads that an operator asks for. They only mark: the reconciler stays the one writer."""
 
+import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import cast
 
-from spapi_inbox.admin.filters import AnyOf, several
+from spapi_inbox.admin.filters import AnyOf
 from spapi_inbox.admin.listings.selection import Filters
+from spapi_inbox.admin.queries.found import Tally
 from spapi_inbox.admin.queries.selection import Selection
 from spapi_inbox.domain.lane import Lane, Status, seller_of
 from spapi_inbox.domain.record import State
@@ -44,8 +46,17 @@ class Refresher:
 
     def refresh(self, filters: Filters) -> int:
         """Have the matching listings read ahead of any sweep. Returns how many were marked."""
+        return self._mark_all(self._keys(filters))
+
+    def refresh_part(self, selection: Selection, after: str | None) -> Tally:
+        """A bounded part of a refresh, for records of any kind."""
+        part = selection.keys_part(after)
+        unknown = _unknown_keys(selection) if after is None else []
+        return Tally(self._mark_all(sorted([*part.items, *unknown])), part.next)
+
+    def _mark_all(self, sorted_keys: Iterable[WorkKey]) -> int:
         marked = 0
-        for lane_id, keys in groupby(self._keys(filters), key=lambda key: key.lane):
+        for lane_id, keys in groupby(sorted_keys, key=lambda key: key.lane):
             lane = self._lanes.get(lane_id)
             if lane and lane.status is not Status.REMOVED:
                 marked += self._mark(lane, keys)
@@ -71,19 +82,9 @@ class Refresher:
         return marked
 
     def _keys(self, filters: Filters) -> Iterable[WorkKey]:
-        """The keys that match. An unknown SKU gets a key in each of its seller's marketplaces."""
         selection = self._select(filters)
-        keys = (work.key for work in selection.works())
-        skus = several(filters.get("sku"))
-        if not skus or not selection.wanted.keys() <= {"sku", "seller_id", "marketplace"}:
-            return keys
-        known = list(keys)
-        unknown = set(skus).difference(key.name for key in known)
-        if unknown and len(set(map(seller_of, selection.lanes))) > 1:
-            raise BadInput(
-                f"No seller has a listing {min(unknown)!r}. Name the seller to ask Amazon for it."
-            )
-        return sorted(known + selection.keys_of(unknown))
+        unknown = _unknown_keys(selection)
+        return heapq.merge((work.key for work in selection.works()), unknown)
 
     def _mark(self, lane: Lane, keys: Iterable[WorkKey]) -> int:
         marked = 0
@@ -91,3 +92,19 @@ class Refresher:
             self._turns.mark_and_wake(lane, [Mark(key, Cause.OPERATOR) for key in chunk])
             marked += len(chunk)
         return marked
+
+
+def _unknown_keys(selection: Selection) -> list[WorkKey]:
+    """A name that we have no record of gets a key in each of its seller's marketplaces."""
+    spec, wanted = selection.spec, selection.wanted
+    names = wanted.get(spec.key_filter)
+    if not names or not wanted.keys() <= {spec.key_filter, "seller_id", "marketplace"}:
+        return []
+    known = {work.key.name for work in selection.works()}
+    unknown = {name for name in names if known.isdisjoint(spec.names(name))}
+    if unknown and len(set(map(seller_of, selection.lanes))) > 1:
+        raise BadInput(
+            f"No seller has a {spec.kind.record} {min(unknown)!r}. "
+            "Name the seller to ask Amazon for it."
+        )
+    return selection.keys_of(unknown)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
+from itertools import islice
+from math import inf
 from typing import Any
 
 from spapi_inbox.admin.filters import AnyOf, several
+from spapi_inbox.admin.paging import Page, bad_cursor, check_limit, decode_cursor, encode_cursor
 from spapi_inbox.admin.queries.found import Found
 from spapi_inbox.admin.queries.selection import Selection
 from spapi_inbox.admin.queries.spec import QuerySpec
@@ -42,6 +45,15 @@ class Queries:
         """A record's events within `history_retention_days`, newest first."""
         return self._store.history.of(key, self._clock.now())
 
+    def history_page(self, key: WorkKey, after: str | None, limit: int) -> Page[dict[str, Any]]:
+        """A page of `history`. Its cursor names a revision, so new events don't move it."""
+        check_limit(limit)
+        before = inf if after is None else _revision(after)
+        events = self._store.history.by_revision(key, self._clock.now(), before=before)
+        found = list(islice(events, limit + 1))
+        next = encode_cursor("history", str(found[limit - 1][0])) if len(found) > limit else None
+        return Page(tuple(event for _, event in found[:limit]), next)
+
     def _named(self, name: str, others: Mapping[str, object]) -> list[Found]:
         filters = {**others, self.spec.key_filter: name}
         # Query pending reads first: one that completes between the two queries shows in the second.
@@ -55,3 +67,10 @@ class Queries:
         raise NotFound(
             f"{what} was not found. Case and spaces count. {self.spec.if_absent}".strip()
         )
+
+
+def _revision(cursor: str) -> int:
+    try:
+        return int(decode_cursor(cursor, "history", 1)[0])
+    except ValueError:
+        raise bad_cursor() from None

@@ -110,8 +110,14 @@ class Selection:
 
     def tally(self, after: str | None = None) -> Tally:
         """A part of the count, at the effort of one page."""
+        part = self.keys_part(after)
+        return Tally(len(part.items), part.next)
+
+    def keys_part(self, after: str | None = None) -> Page[WorkKey]:
+        """The keys of the matches that the effort of one page finds."""
         stretch = self._stretch(after, PAGE_EFFORT // 2)
-        return Tally(sum(1 for _ in self._matching_works(stretch)), stretch.next)
+        keys = tuple(work.key for work in self._matching_works(stretch))
+        return Page(keys, stretch.next)
 
     def _start(self, after: str | None) -> WorkKey:
         if after is None:
