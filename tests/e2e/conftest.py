@@ -16,7 +16,10 @@ SELLER = "A1GUIDE"
 
 @pytest.fixture(scope="package")
 def deployed(tmp_path_factory):
-    """An empty emulator, after the commands of docs/deploying.md. Its schedule is then stopped."""
+    """An empty emulator, after the commands of docs/deploying.md, with the HTTP API turned on.
+
+    Its schedules are then stopped.
+    """
     folder, amazon = tmp_path_factory.mktemp("project"), Simulator()
     given = {
         "CLIENT_ID": amazon.client_id,
@@ -34,6 +37,9 @@ def deployed(tmp_path_factory):
         terminal = Terminal(folder, aws | given)
         script = "".join(code_blocks("deploying.md", "From nothing to a stored listing", "sh"))
         for line in script.splitlines():
+            if line.startswith("cdk deploy"):
+                settings = folder / "spapi-inbox.toml"
+                settings.write_text(f"api = true\n{settings.read_text()}")
             terminal.run(line)
             if line.startswith("cdk deploy"):
                 stack = Deployed(aws | {"SPAPI_INBOX_STACK": "spapi-inbox"}, amazon, terminal)

@@ -9,7 +9,13 @@ from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 from string import Template
+from unittest.mock import patch
+from urllib.parse import urlencode
 
+import urllib3
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from typer.testing import CliRunner
 
 from spapi_inbox.cli.main import app
@@ -17,14 +23,18 @@ from spapi_inbox.domain.lane import lane_id
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.local.emulator import REGION
 from spapi_inbox.local.observer import Observer, wait_for
+from spapi_inbox.local.stack import api_url
 from spapi_inbox.local.toolkit import cdk_variables
 from spapi_inbox.project import ROOT
 from tests.e2e import tap
 from tests.e2e.permissions import Account, grants
 
 FUNCTIONS = ("Ingest", "Reconcile", "Schedule", "Publish")
-OPERATOR = "Operator"
+API_FUNCTIONS = ("ApiRead", "ApiManage")
+OPERATOR, READER = "Operator", "Reader"
+CONSOLE, PYTHON_API = "Console", "PythonApi"  # They run with the operator's policy.
 
 
 def code_blocks(page, heading, language):
@@ -63,7 +73,7 @@ class Deployed(Observer):
         self.amazon, self.terminal, self.folder = amazon, terminal, terminal.folder
         self.aws, self.environment = self.services.aws, self.services.environment
         self._roles = {}
-        for function in FUNCTIONS:
+        for function in FUNCTIONS + API_FUNCTIONS:
             name = {"FunctionName": self.outputs[f"{function}Function"]}
             configuration = self.aws("lambda").get_function_configuration(**name)
             self._roles[function] = configuration["Role"].rpartition("/")[2]
@@ -74,12 +84,34 @@ class Deployed(Observer):
                 **name, Environment={"Variables": tapped}
             )
 
-    def cli(self, *arguments, input=None, exit_code=0):
-        """Run a command as the operator. It runs in this process, which saves a second."""
-        variables = self.variables | tap.variables(self.folder, OPERATOR)
+    def cli(self, *arguments, input=None, exit_code=0, caller=OPERATOR):
+        """Run a command, by default as the operator. Running it in this process saves a second."""
+        variables = self.variables | tap.variables(self.folder, caller)
         done = CliRunner().invoke(app, arguments, input, variables, catch_exceptions=False)
         assert done.exit_code == exit_code, done.output
         return done.stdout
+
+    @contextmanager
+    def acting_as(self, caller):
+        """Clients that are made in this block find the stack, and their calls are the caller's."""
+        with patch.dict(os.environ, self.variables | tap.variables(self.folder, caller)):
+            yield
+
+    def http(self, method, path, body=None, *, status=200, signed=True, **query):
+        """Call the HTTP API through the emulator's gateway, and return the answer's JSON."""
+        url = f"{api_url(self.variables, self.outputs)}{path}?{urlencode(query, doseq=True)}"
+        data = None if body is None else json.dumps(body)
+        request = AWSRequest(method, url, {"Content-Type": "application/json"}, data)
+        if signed:
+            keys = self.variables["AWS_ACCESS_KEY_ID"], self.variables["AWS_SECRET_ACCESS_KEY"]
+            SigV4Auth(Credentials(*keys), "execute-api", REGION).add_auth(request)
+        answer = urllib3.request(method, url, body=data, headers=dict(request.headers), timeout=60)
+        assert answer.status == status, answer.data
+        return answer.json()
+
+    def continue_removals(self):
+        """Do what the HTTP API's rule does each minute."""
+        assert self.invoke("ApiManage", {"source": "aws.events"}) is None
 
     def add_lane(self, seller, marketplaces=("US",)):
         """A seller with no sweeps, so that only notifications cause reads."""
@@ -120,6 +152,10 @@ class Deployed(Observer):
             key: schedule[key] for key in ("ScheduleExpression", "FlexibleTimeWindow", "Target")
         }
         scheduler.update_schedule(Name=name, State="DISABLED", **kept)
+        [removals] = (
+            r for r in self.aws("events").list_rules()["Rules"] if "Removals" in r["Name"]
+        )
+        self.aws("events").disable_rule(Name=removals["Name"])
 
     @contextmanager
     def queue_unread(self):
@@ -156,8 +192,14 @@ class Deployed(Observer):
         return needs
 
     def grants(self, caller):
-        """What the template gave a function's role, or what the docs give the operator."""
-        if caller == OPERATOR:
+        """What the template gave a function's role or the reader, or the docs give the operator."""
+        if caller == READER:
+            iam, arn = self.aws("iam"), {"PolicyArn": self.outputs["ReaderPolicyArn"]}
+            version = iam.get_policy(**arn)["Policy"]["DefaultVersionId"]
+            return grants(
+                iam.get_policy_version(**arn, VersionId=version)["PolicyVersion"]["Document"]
+            )
+        if caller in (OPERATOR, CONSOLE, PYTHON_API):
             [policy] = code_blocks("security.md", "The operator's policy", "json")
             account = Account(self.outputs)
             where = {"Region": account.region, "Account": account.id}

@@ -12,13 +12,15 @@ from spapi_inbox.local.simulator import Issue
 from spapi_inbox.store import cleanup
 from spapi_inbox.store.bodies import MAX_INLINE_BYTES
 from spapi_inbox.store.table import Key, Write, encode
-from tests.e2e.deployed import FUNCTIONS, OPERATOR
-from tests.e2e.permissions import BY_LAMBDA, Account, Grant, denied, unneeded_writes
+from tests.e2e import callers
+from tests.e2e.deployed import API_FUNCTIONS, CONSOLE, FUNCTIONS, OPERATOR, PYTHON_API, READER
+from tests.e2e.permissions import BY_LAMBDA, READS, Account, Grant, denied, unneeded_writes
 from tests.faults.schedule import Schedule
 
 pytestmark = pytest.mark.xdist_group("e2e")
 
 SELLER = "A1RARE"
+HAVE_A_POLICY = (*FUNCTIONS, *API_FUNCTIONS, OPERATOR, READER)
 OVERSIZED = random.Random(0).randbytes(MAX_INLINE_BYTES + 1000).hex()  # even when compressed
 
 
@@ -30,7 +32,11 @@ def needs(deployed):
     publish_again(deployed)
     redrive_dead_letters(deployed)
     delete_an_unused_body(deployed)
+    callers.read_everything(deployed, SELLER, OVERSIZED)
+    callers.use_the_console(deployed, SELLER)
+    callers.manage_from_python(deployed)
     remove_a_seller_and_add_it_again(deployed)
+    callers.manage_over_http(deployed, OVERSIZED)
     return deployed.needs()
 
 
@@ -121,12 +127,25 @@ def remove_a_seller_and_add_it_again(stack):
     stack.cli("sellers", "add", SELLER, "--marketplaces", "US", input=token)
 
 
-@pytest.mark.parametrize("caller", [*FUNCTIONS, OPERATOR])
+@pytest.mark.parametrize("caller", HAVE_A_POLICY)
 def test_a_policy_allows_every_call_and_no_write_that_nothing_needs(deployed, needs, caller):
     granted = deployed.grants(caller)
     ours = {each for each in granted if caller == OPERATOR or each.action not in BY_LAMBDA}
     assert not denied(needs[caller], granted)
     assert not unneeded_writes(needs[caller], ours)
+
+
+@pytest.mark.parametrize("caller", [CONSOLE, PYTHON_API])
+def test_the_operators_policy_serves_the_console_and_the_python_api(deployed, needs, caller):
+    assert "dynamodb:UpdateItem" in {need.action for need in needs[caller]}
+    assert not denied(needs[caller], deployed.grants(caller))
+
+
+@pytest.mark.parametrize("caller", [READER, "ApiRead"])
+def test_a_reader_is_granted_no_write_and_no_secret(deployed, needs, caller):
+    actions = {grant.action for grant in deployed.grants(caller)} - BY_LAMBDA
+    assert {"s3:GetObject", "sqs:GetQueueAttributes"} <= {need.action for need in needs[caller]}
+    assert all(READS.match(action) and "secret" not in action for action in actions)
 
 
 def test_the_roles_allow_what_the_functions_call_under_faults(deployed):
@@ -161,7 +180,7 @@ def test_the_roles_allow_what_the_functions_call_under_faults(deployed):
         assert not denied(needs[function], deployed.grants(function))
 
 
-@pytest.mark.parametrize("caller", [*FUNCTIONS, OPERATOR])
+@pytest.mark.parametrize("caller", HAVE_A_POLICY)
 def test_the_check_notices_a_grant_too_few_and_a_grant_too_many(deployed, needs, caller):
     granted = deployed.grants(caller)
     fewer = {grant for grant in granted if grant.action != "dynamodb:GetItem"}
