@@ -25,9 +25,9 @@ def changes(
     follow: Annotated[bool, typer.Option("--follow", help="Wait for more, until Ctrl-C.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Print each record that changed after a cursor, as it is now.
+    """Print what changed after a cursor, with no gap.
 
-    With --json, each row has the whole record and the cursor that resumes after it. Kind `seller`
+    With --json, a row has the record as it is now and the cursor that resumes after it. A `seller`
     with a null record means: drop all of that seller. The last cursor goes to standard error.
     """
     inbox = open_inbox(context)
