@@ -24,7 +24,7 @@ ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
 NEWER = schema.FORMAT + 1
 REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
 # What the code has added since the sample was saved, with no need of a migration.
-NEWER_PARTITIONS = {"changes", "cleanup"}
+NEWER_PARTITIONS = {"changes", "cleanup", "removals"}
 NEWER_ROWS = {("work", IMPORT), ("results", IMPORT), ("work", MISSING)}
 
 

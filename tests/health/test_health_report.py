@@ -116,7 +116,7 @@ def test_a_tick_wakes_a_thousand_lanes_with_eight_queries_each_and_none_twice():
     queries = Counter()
 
     def record(role, service, operation, request, proceed):
-        if operation == "query" and "ExclusiveStartKey" not in request:
+        if role == "schedule" and operation == "query" and "ExclusiveStartKey" not in request:
             partition, *_ = request["KeyConditions"].values()
             queries[partition["AttributeValueList"][0]["S"]] += 1
         return proceed()

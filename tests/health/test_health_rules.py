@@ -9,7 +9,6 @@ import typer.main
 
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.sellers import registry
-from spapi_inbox.admin.setup.credentials import set_credentials
 from spapi_inbox.admin.subscriptions.audits import record_audit
 from spapi_inbox.cli.main import app
 from spapi_inbox.domain.work import Cause, Mark
@@ -18,7 +17,6 @@ from spapi_inbox.health.conditions import COMMAND_BY_TASK
 from spapi_inbox.health.rules import RUNBOOK, WATCHED
 from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
-from spapi_inbox.store.secrets import Credentials
 from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.wiring.publish import report_lag
 from tests.health.watched import WatchedWorld
@@ -181,8 +179,7 @@ def test_an_expired_application_secret_is_failing(world):
     world.notify(change(world))
     reason = breaks(world, "credentials", "failing", "application", within=MINUTE)
     assert reason.command == "spapi-inbox credentials set"
-    new = Credentials(world.amazon.client_id, world.amazon.rotate_secret())
-    set_credentials(world.services, new)
+    Inbox(world.services).set_credentials(world.amazon.client_id, world.amazon.rotate_secret())
     recovers(world, within=2 * MINUTE)
 
 
@@ -267,8 +264,7 @@ def test_a_secret_warns_from_thirty_days_before_it_expires(world):
     world.announce("APPLICATION_OAUTH_CLIENT_SECRET_EXPIRY", payload)
     assert world.broken() == set()
     breaks(world, "secret", "warning", "valid until", within=11 * MINUTE)
-    new = Credentials(world.amazon.client_id, world.amazon.rotate_secret())
-    set_credentials(world.services, new)
+    Inbox(world.services).set_credentials(world.amazon.client_id, world.amazon.rotate_secret())
     recovers(world)
 
 

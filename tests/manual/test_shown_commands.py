@@ -61,6 +61,8 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
         if file
         else deployment.services.store.secrets.refresh_token(f"{SELLER}/na")
     )
+    if "--oauth-code" in words:
+        given = amazon.accounts.issue_code(given, deployment.clock.now())
     result = deployment.cli(*words, input=given)
     assert result.exit_code == 0, result.output
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from spapi_inbox.admin.sellers.erasure import remove_seller
+from spapi_inbox.admin.sellers.removals import remove_seller
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.store import bodies, cleanup

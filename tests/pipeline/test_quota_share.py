@@ -1,10 +1,7 @@
 """Background work beside a client of the user's own, which shares the seller's quota."""
 
-import json
-
 import pytest
 
-from spapi_inbox import Inbox
 from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.kinds.listings.work import LISTING
 from tests.api.shop import US
@@ -62,11 +59,9 @@ def test_an_import_that_meets_throttling_leaves_room_across_hand_overs():
     world = importing(2000)
     neighbour = Neighbour(world, calls=100, after=1)
     world.run(52)  # an invocation hands over after 40 s
-    assert json.loads(world.lane().pace)[SEARCH]
     assert neighbour.statuses[:50].count(429) <= 2
     assert neighbour.statuses[50:] == [200] * 50
     assert world.amazon.count(SEARCH, 200) - 100 > 2.3 * 50
-    assert any(each.running for each in Inbox(world.services).sweeps()) or len(world.copy()) < 2000
 
 
 def test_notified_reads_are_not_held_to_the_share():

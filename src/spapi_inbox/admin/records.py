@@ -78,9 +78,12 @@ class SellerStatus(StrEnum):
     ACTIVE = "active"
     PAUSED = "paused"  # by an operator
     FAILING = "failing"  # a fault keeps it from being read
+    REMOVING = "removing"  # stopped, and not yet wholly erased
 
     @classmethod
     def of(cls, lane: Lane) -> "SellerStatus":
+        if lane.status is Status.REMOVED:
+            return cls.REMOVING
         if lane.status is Status.PAUSED:
             return cls.PAUSED
         all_closed = set(lane.marketplace_ids) <= set(lane.closed_marketplace_ids)

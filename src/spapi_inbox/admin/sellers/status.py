@@ -5,7 +5,7 @@ from typing import Literal
 
 from spapi_inbox.admin.api_record import Time, optional_time
 from spapi_inbox.admin.filters import AnyOf, several
-from spapi_inbox.admin.records import Seller, SellerStatus
+from spapi_inbox.admin.records import Seller
 from spapi_inbox.admin.sellers.registry import unknown_seller
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.settings import Settings
@@ -17,7 +17,6 @@ from spapi_inbox.wiring.services import Services
 class SellerDetail(Seller):
     """A seller in one SP-API region, with what an operator must know of it."""
 
-    status: SellerStatus | Literal["removing"]  # type: ignore[assignment]
     reauthorise_by: Time | None  # a public application's yearly deadline
     removal: Literal["running", "stuck"] | None  # while any of its data waits to be erased
     removal_detail: str | None
@@ -44,9 +43,8 @@ def describe(
 ) -> SellerDetail:
     own = [each for each in removals if each.concerns(lane)]
     stuck = any(each.is_stuck(now) for each in own)
-    values = vars(Seller.of(lane))
     return SellerDetail(
-        **values | ({"status": "removing"} if lane.status is Status.REMOVED else {}),
+        **vars(Seller.of(lane)),
         reauthorise_by=optional_time(lane.reauthorise_by(public=settings.public_application)),
         removal="stuck" if stuck else "running" if own else None,
         removal_detail=" ".join(each.describe(now) for each in own) or None,
