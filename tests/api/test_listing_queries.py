@@ -5,10 +5,11 @@ import tracemalloc
 import pytest
 
 from spapi_inbox import Inbox, Problem
-from spapi_inbox.admin.listings import selection
-from spapi_inbox.admin.listings.export import csv_lines, jsonl_lines
+from spapi_inbox.admin.queries import selection
+from spapi_inbox.admin.queries.export import csv_lines, jsonl_lines
+from spapi_inbox.local.simulator.documents import Issue
 from spapi_inbox.runtime.clock import DAY
-from tests.api.shop import CA, OTHER, US, imported, stock
+from tests.api.shop import CA, ODD_SKUS, OTHER, US, imported, stock
 from tests.world import SELLER, World
 
 
@@ -30,6 +31,14 @@ def large():
 
 def skus(listings):
     return [listing.sku for listing in listings]
+
+
+def paged(inbox, limit, **filters):
+    page = inbox.listings_page(limit=limit, **filters)
+    yield from page.items
+    while page.next:
+        page = inbox.listings_page(page.next, limit=limit, **filters)
+        yield from page.items
 
 
 def items_read(world, action):
@@ -59,6 +68,11 @@ def test_importing_the_package_brings_in_no_sdk():
         ({"suppressed": True}, "HIDDEN"),
         ({"severity": "error"}, "HIDDEN"),
         ({"severity": "WARNING"}, "WARNED"),
+        ({"problems": True}, "HIDDEN LOST OFF"),
+        ({"problems": True, "state": "deleted"}, "GONE"),
+        ({"search": " hIdd "}, "HIDDEN"),
+        ({"search": "0shared0", "marketplace": "US"}, "SHARED"),
+        ({"sku": []}, ""),
         ({"dirty": True}, ""),
         ({"failed": True}, ""),
     ],
@@ -67,6 +81,8 @@ def test_a_listing_must_match_every_filter(shop, filters, expected):
     assert skus(shop.listings(**filters)) == expected.split()
     page = shop.first_listings(**filters)
     assert (skus(page.listings), page.complete) == (expected.split(), True)
+    assert shop.count_listings(**filters) == len(page.items)
+    assert skus(paged(shop, 1, **filters)) == expected.split()
 
 
 @pytest.mark.parametrize(
@@ -77,6 +93,8 @@ def test_a_listing_must_match_every_filter(shop, filters, expected):
         ({"marketplace": "Mars"}, "Unknown marketplace"),
         ({"seller_id": OTHER, "marketplace": "US"}, "US is not registered for A2OTHER"),
         ({"state": "gone"}, "present, missing, deleted"),
+        ({"problems": "no"}, "true or false"),
+        ({"search": ["a"]}, "takes text"),
         ({"sku": ""}, "not a SKU"),
         ({"sku": "x" * 2000}, "not a SKU"),
     ],
@@ -146,7 +164,7 @@ def test_a_clean_listing_never_shows_a_document_older_than_its_work(world):
     world.aws.intercept = change_between_the_two_reads
     found = Inbox(world.services).listing("A")
     assert found.generation < world.work("A").generation
-    assert (found.item, found.revision) == (world.truth()["A"], world.work("A").revision)
+    assert (found.item, found.revision) == (world.truth()["A"], world.document("A").revision)
 
 
 def test_get_and_not_buyable_read_a_few_items_of_a_large_catalogue(large):
@@ -172,22 +190,87 @@ def test_a_first_page_is_the_start_of_the_list_at_a_small_cost(large):
     assert read < 120
 
 
-def test_a_first_page_says_when_it_gave_up_looking(large, monkeypatch):
-    monkeypatch.setattr(selection, "PAGE_MAX_ROWS", 100)
-    page, read = items_read(large, lambda: Inbox(large.services).first_listings(asin="B0RARE0000"))
-    assert (page.listings, page.complete) == ((), False)
+def test_a_page_stops_early_with_a_cursor_and_a_first_page_looks_on(large, monkeypatch):
+    monkeypatch.setattr(selection, "PAGE_EFFORT", 100)
+    inbox = Inbox(large.services)
+    page, read = items_read(large, lambda: inbox.listings_page(asin="B0RARE0000"))
+    assert (page.items, bool(page.next)) == ((), True)
     assert read < 300
+    assert skus(inbox.first_listings(asin="B0RARE0000").items) == ["SKU-001100"]
+    assert skus(paged(inbox, 5, problems=True)) == ["SKU-001100"]
+    assert skus(paged(inbox, 500)) == [f"SKU-{number:06}" for number in range(1200)]
+
+
+def test_paging_gives_each_listing_once_while_they_change(world):
+    names = [*ODD_SKUS, "a", "a#", "a#b", "a$", "\uffff", "\U0001f600", "\x7f"]
+    imported(world, names, quantity=1)
+    seen = []
+    for found in paged(Inbox(world.services), 2):
+        seen.append(found.sku)
+        world.notify(world.amazon.edit(SELLER, "US", names[len(seen) - 1], buyable=False))
+        world.notify(world.amazon.create(SELLER, "US", f" {len(seen)}"))
+        world.run(2)
+    assert seen == sorted(names, key=str.encode)
+
+
+def test_a_mangled_cursor_is_refused(shop):
+    cursor = shop.listings_page(limit=1).next
+    for mangled in ("", "é", cursor[:-2], cursor.swapcase()):
+        with pytest.raises(Problem, match="cursor is not valid"):
+            shop.listings_page(mangled)
+
+
+def test_a_problem_is_dated_from_when_its_reason_began(world):
+    imported(world, ["A"], buyable=False, quantity=0)
+
+    def after(**fields):
+        world.notify(world.amazon.edit(SELLER, "US", "A", **fields))
+        world.run(120)
+        return Inbox(world.services).listing("A")
+
+    first = after(title="Renamed")
+    assert (first.title, first.problem, first.problem_since) == ("Renamed", "Out of stock", None)
+    second = after(issues=[Issue(enforcement="LISTING_SUPPRESSED", message="No image.")])
+    assert second.problem == "Suppressed because: No image."
+    assert second.problem_since == second.changed_at
+    assert after(title="Again").problem_since == second.problem_since
+    assert after(issues=[], quantity=3).problem == "Not buyable, and Amazon gives no reason"
+    last = after(buyable=True)
+    assert (last.problem, last.problem_since) == (None, None)
+
+
+def test_a_title_too_long_for_the_work_row_is_still_searched(world):
+    imported(world, ["A"], title="商" * 300 + " Größe")
+    inbox = Inbox(world.services)
+    assert (inbox.count_listings(search="GRÖSSE"), inbox.count_listings(search="other")) == (1, 0)
+
+
+def test_rows_of_the_first_release_give_the_same_answers_and_a_sweep_renews_them(world):
+    imported(world, ["A", "B"], title="Brass lamp", buyable=False)
+    inbox, before = Inbox(world.services), world.work("A")
+    for row in world.aws.dynamodb.rows.values():
+        for name in ("search_text", "buyable", "problem", "bulk_at"):
+            row.pop(name, None)
+    assert skus(paged(inbox, 1, search="brass", problems=True)) == ["A", "B"]
+    assert inbox.count_listings(search="steel") == 0
+    inbox.start_sweep()
+    world.run(120)
+    renewed = world.work("A")
+    assert (renewed.search_text, renewed.problem) == (before.search_text, before.problem)
+    assert (renewed.problem_since, renewed.queue) == (None, None)
 
 
 @pytest.mark.parametrize("lines", [jsonl_lines, csv_lines])
 def test_an_export_holds_a_batch_of_documents_and_not_the_catalogue(large, lines):
+    queries = Inbox(large.services).records("listings")
+
     def peak(action):
         tracemalloc.start()
         try:
-            return action(Inbox(large.services).listings()), tracemalloc.get_traced_memory()[1]
+            return action(queries.select({}).all()), tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    count, streamed = peak(lambda listings: sum(1 for _ in lines(listings)))
+    count, streamed = peak(lambda listings: sum(1 for _ in lines(queries.spec, listings)))
     assert count >= 1200
     assert streamed < peak(list)[1] / 2

@@ -2,8 +2,11 @@ import csv
 import io
 from pathlib import Path
 
+import openpyxl
 import pytest
 
+from spapi_inbox import Inbox
+from spapi_inbox.admin.queries import excel
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 from tests.api.shop import ODD_SKUS, OTHER, US, imported, json_rows, stock
 from tests.world import SELLER, World
@@ -36,6 +39,7 @@ def test_get_list_and_export_give_the_same_row(world, cli):
     assert row["read_at"].endswith("Z")
     assert json_rows(cli("listings", "list", "--json")) == [row]
     assert json_rows(cli("listings", "export", "--format", "jsonl")) == [row]
+    assert Inbox(world.services).listing("A").as_dict() == row
 
 
 def test_any_sku_works_byte_for_byte(world, cli):
@@ -170,3 +174,25 @@ def test_an_export_names_the_file_that_it_cannot_write(cli):
     result = cli("listings", "export", "-o", "nowhere/all.csv")
     assert result.exit_code == 1
     assert "nowhere/all.csv can't be written" in result.stderr
+
+
+def test_a_list_goes_on_from_the_cursor_that_it_prints(world, cli):
+    imported(world, ["A", "B", "C"], title="Brass lamp")
+    cursor = cli("listings", "list", "--limit", "2").stderr.split()[-1]
+    assert listed(cli, "--after", cursor, "--search", "LAMP") == ["C"]
+    assert cli("listings", "list", "--limit", "3").stderr == ""
+    assert cli("listings", "count", "--search", "brass").stdout == "3\n"
+
+
+def test_a_workbook_keeps_text_as_text_and_refuses_what_excel_cannot_hold(world, cli, monkeypatch):
+    skus = ["00123", "1e5", "<r>a&b</r>", "=1+1", "http://a.example", "{=1}"]
+    imported(world, skus)
+    assert cli("listings", "export", "-o", "all.xlsx").exit_code == 0
+    columns = {
+        cells[0].value: cells[1:] for cells in openpyxl.load_workbook("all.xlsx").active.columns
+    }
+    assert [(cell.value, cell.data_type) for cell in columns["sku"]] == [(sku, "s") for sku in skus]
+    assert (columns["price"][0].value, columns["buyable"][0].value) == (19.99, True)
+    monkeypatch.setattr(excel, "MAX_ROWS", 5)
+    assert "at most 5 listings" in cli("listings", "export", "-o", "more.xlsx").stderr
+    assert [path.name for path in Path().iterdir()] == ["all.xlsx"]

@@ -1,8 +1,10 @@
 """`listings refresh` and `confirm-deleted`: have listings read again."""
 
+from typing import Any
+
 import typer
 
-from spapi_inbox.cli import listing_filters as by
+from spapi_inbox.admin.listings.selection import LISTING_QUERIES
 from spapi_inbox.cli.output import (
     DryRunOption,
     JsonOption,
@@ -11,10 +13,9 @@ from spapi_inbox.cli.output import (
     print_note,
     print_record,
 )
+from spapi_inbox.cli.records_filters import chosen, with_filters
 from spapi_inbox.cli.scope import (
-    MarketplaceOption,
     SellerOption,
-    SkuOption,
     open_inbox,
     warn_of_stopped_sellers,
 )
@@ -23,22 +24,13 @@ app = typer.Typer()
 
 
 @app.command()
+@with_filters(LISTING_QUERIES, argument=True)
 def refresh(
     context: typer.Context,
-    sku_argument: by.SkuArgument = None,
-    sku: SkuOption = None,
-    seller_id: SellerOption = None,
-    marketplace: MarketplaceOption = None,
-    asin: by.AsinOption = None,
-    state: by.StateOption = None,
-    severity: by.SeverityOption = None,
-    not_buyable: by.NotBuyableOption = False,
-    suppressed: by.SuppressedOption = False,
-    dirty: by.DirtyOption = False,
-    failed: by.FailedOption = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Have listings read from Amazon now.
 
@@ -49,11 +41,11 @@ def refresh(
       spapi-inbox listings refresh LAMP-01
       spapi-inbox listings refresh --failed --yes
     """
-    inbox, filters = open_inbox(context), by.chosen_filters(context)
+    inbox, filters = open_inbox(context), chosen(context, LISTING_QUERIES, options)
     matched, marked = inbox.refresh(dry_run=True, **filters), 0
     if confirm_bulk("refresh", matched, "listing", dry_run=dry_run, yes=yes or "sku" in filters):
         marked = inbox.refresh(**filters)
-        warn_of_stopped_sellers(inbox, seller_id)
+        warn_of_stopped_sellers(inbox, filters.get("seller_id"))
         print_note(
             f"Marked {marked:,}. Until read, they show in `spapi-inbox listings list --dirty`."
         )

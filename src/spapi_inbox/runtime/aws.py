@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import threading
+from base64 import b64decode
 from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 import botocore.session
@@ -77,9 +79,36 @@ def aws_clients(session: boto3.Session | None = None, config: Config = AWS_CONFI
         with lock:
             if service not in clients:
                 clients[service] = build(service, config=config)
+                if service == "dynamodb":
+                    for operation in ("Query", "BatchGetItem"):
+                        event = f"before-parse.dynamodb.{operation}"
+                        clients[service].meta.events.register(event, _parse_items)
             return clients[service]
 
     return client
+
+
+def _parse_items(
+    response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: object
+) -> None:
+    """Take the items out of a reply before botocore parses it, which costs ten times as much.
+
+    Our rows are flat, so their JSON is already what botocore would give, but for binary values.
+    """
+    if response_dict["status_code"] != 200:
+        return
+    try:
+        reply = json.loads(response_dict["body"])
+    except ValueError:
+        return  # botocore's checksum finds a damaged reply, and it asks again
+    taken = {name: reply.pop(name) for name in ("Items", "Responses") if name in reply}
+    for items in (taken.get("Items", ()), *taken.get("Responses", {}).values()):
+        for item in items:
+            for value in item.values():
+                if "B" in value:
+                    value["B"] = b64decode(value["B"])
+    customized_response_dict.update(taken)
+    response_dict["body"] = json.dumps(reply).encode()
 
 
 def error_code(error: ClientError) -> str:

@@ -57,6 +57,9 @@ def _change_words(change: Mapping[str, Any]) -> str | None:
         for name in ("price", "quantity")
         if after[name] is not None and before.get(name, after[name]) != after[name]
     ]
+    if title := change.get("title_change"):
+        words.append(f"title {title['old']!r} -> {title['new']!r}")
+    words += [f"attribute {name}" for name in change.get("changed_attributes") or ()]
     for verb in ("raised", "cleared"):
         words += [f"{verb} {i['severity']} {i['code']}" for i in change.get(f"issues_{verb}", ())]
     return ", ".join(words) or None
@@ -65,6 +68,7 @@ def _change_words(change: Mapping[str, Any]) -> str | None:
 LISTING_QUERIES = QuerySpec(
     kind=LISTINGS,
     label="SKU",
+    example="LAMP-01",
     if_absent="`spapi-inbox listings refresh` asks Amazon for it.",
     searched=("sku", "asin", "title"),
     own_filters=(

@@ -70,6 +70,7 @@ class QuerySpec:
     label: str = "id"  # what people call a record's name, such as SKU
     # The keys' names that a value of the `key_filter` can stand for.
     names: Callable[[str], Sequence[str]] = lambda value: (value,)
+    example: str = "ID"  # a name, for the commands' help
     if_absent: str = ""  # advice for one who asks for a record that we don't have
     own_filters: tuple[Filter, ...] = ()
     searched: tuple[str, ...] = ()  # flat fields; its reads pass the same to `found_by`
