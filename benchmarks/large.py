@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from operator import itemgetter
@@ -19,12 +18,12 @@ from typing import Any
 
 from benchmarks.conditions import DOCUMENT_BYTES, PRODUCT, SEED, Figures, peak_megabytes
 from benchmarks.rig import US, Rig, rig
+from spapi_inbox import Inbox
 from spapi_inbox.console.server import create_app
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.domain.record import State
 from spapi_inbox.domain.work import WorkKey
-from spapi_inbox.kinds.listings import listing
 from spapi_inbox.kinds.listings.listing import View
+from spapi_inbox.kinds.listings.saving import save, showing
 from spapi_inbox.kinds.listings.work import LISTING, ListingWork
 from spapi_inbox.local.emulator import child_variables
 from spapi_inbox.local.simulator import Issue, Simulator
@@ -40,6 +39,7 @@ SELLER = "A1SELLER"
 ROWS = 100_000
 LOADERS = 2
 NOT_BUYABLE = 0.05  # the share of listings
+RARE_WORD = "Vellum"  # in the title of the last listing only
 PROGRAM = Path(sys.executable).with_name("spapi-inbox")
 
 
@@ -67,9 +67,41 @@ def large(rows: int = ROWS) -> Figures:
         return {
             "rows": rows,
             "pages": {name: _middle(partial(meter.measure, job)) for name, job in jobs.items()},
+            "queries": _queries(Inbox(stack.services), meter, rows),
             "health": _middle(partial(_command, stack, "health")),
             "export": {name: _export(stack, name, rows) for name in ("jsonl", "csv")},
         }
+
+
+def _queries(inbox: Inbox, meter: "_Meter", rows: int) -> Figures:
+    """Pages of the default size and the largest, from the start and the middle, and one search."""
+    select = inbox.records("listings").select
+    middle = inbox.records("listings").find({"sku": f"SKU-{rows // 2:06}"})[0].cursor
+
+    def page(filters: dict[str, object], after: str | None, limit: int) -> list[str]:
+        return [found.as_json() for found in select(filters).page(after, limit).items]
+
+    def search() -> None:
+        found = [listing.sku for listing in inbox.listings(search=RARE_WORD.lower())]
+        if found != [f"SKU-{rows - 1:06}"]:
+            raise RuntimeError(f"The search found {found}.")
+
+    pages = {
+        "first": ({}, None, 100),
+        "middle": ({}, middle, 100),
+        "largest": ({}, middle, 500),
+        "problems": ({"problems": True}, middle, 100),
+        "not buyable": ({"not_buyable": True}, middle, 100),
+        "no match": ({"severity": "INFO"}, None, 100),
+        "search": ({"search": RARE_WORD}, None, 100),
+    }
+    return {
+        "pages": {
+            name: _middle(partial(meter.measure, partial(page, *how)))
+            for name, how in pages.items()
+        },
+        "search": meter.measure(search),
+    }
 
 
 def _load(stack: Rig, rows: int) -> None:
@@ -98,18 +130,13 @@ def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
         sku = f"SKU-{number:06}"
         at = time.time() - 29 * DAY * (1 - number / numbers.stop)
         faults = {"buyable": False, "issues": [Issue()]} if chance.random() < NOT_BUYABLE else {}
+        if number == numbers.stop - 1:
+            faults["title"] = f"Table lamp with a {RARE_WORD} shade"
         current = amazon.create(SELLER, US.id, sku, size=chance.randint(*DOCUMENT_BYTES), **faults)
         item = current.document(services.settings.datasets)
         ticket = ListingWork(WorkKey(lane.id, LISTING, US.id, sku), 1, lane.first_revision)
-        read = replace(
-            ticket.read(at),
-            state=State.PRESENT,
-            digest=View.of(services.settings).digest(item),
-            notifiable_digest=listing.notifiable_digest(item),
-            asin=listing.asin(item),
-            severities=",".join(listing.severities(item)) or None,
-        )
-        document = services.store.records.put(read, item, announce=False)
+        read = showing(ticket, item, View.of(services.settings).digest(item), None, at)
+        document = save(services.store.records, read, item, announce=False)
         work.complete(ticket, read, document)
         notification = parse(json.dumps(amazon.notification(current)))
         assert isinstance(notification, Notification)
@@ -138,7 +165,7 @@ class _Meter:
 
     def _count(self, parsed: dict[str, Any], **_: object) -> None:
         batches = sum(map(len, parsed.get("Responses", {}).values()))
-        self._rows.append(batches + parsed.get("Count", 0) + ("Item" in parsed))
+        self._rows.append(batches + parsed.get("ScannedCount", 0) + ("Item" in parsed))
 
 
 def _middle(measure: Callable[[], Figures]) -> Figures:

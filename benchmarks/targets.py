@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks.conditions import BASELINE, PRODUCT, SIDES, Figures
-from benchmarks.prices import bill
+from benchmarks.prices import Item, bill
 
 
 class Target(NamedTuple):
@@ -116,6 +116,26 @@ def _large(run: Figures) -> Iterator[Target]:
         ("The slowest console page, with the same", slowest),
     ):
         yield Target(measure, "1 s", f"{seconds:.2f} s", "", met=seconds <= 1)
+    if queries := run.get("queries"):
+        cpu = max(page["cpu"] for page in queries["pages"].values())
+        yield Target(
+            f"Our CPU for the slowest page of {size}", "0.3 s", f"{cpu:.2f} s", "", cpu <= 0.3
+        )
+        search = queries["search"]
+        # A work row is under 1 KB, and a consistent read of 4 KB is one unit.
+        dollars = sum(bill({Item.READ_UNITS: search["rows"] / 4}).values())
+        yield Target(
+            f"A complete search for the last of {size}",
+            "5 s",
+            f"{search['seconds']:.1f} s ({search['cpu']:.1f} s of our CPU); "
+            f"{search['rows']:,} rows read, under ${dollars:.4f}",
+            "",
+            met=search["seconds"] <= 5,
+        )
+        rate = run["rows"] / max(export["seconds"] for export in run["export"].values())
+        yield Target(
+            f"Export of {size}", "4,000 a second", f"{rate:,.0f} a second", "", rate >= 4000
+        )
     peak = max(export["megabytes"] for export in run["export"].values())
     yield Target(f"Peak memory of an export of {size}", "200 MB", f"{peak:.0f} MB", "", peak < 200)
 

@@ -54,7 +54,7 @@ def test_any_sku_works_byte_for_byte(world, cli):
 def test_options_narrow_get_and_list(world, cli):
     stock(world)
     assert len(json_rows(cli("listings", "get", "SHARED", "--json"))) == 3
-    assert cli("listings", "get", "SHARED").stdout.count("B0SHARED00") == 3
+    assert cli("listings", "get", "SHARED").stdout.count(" B0SHARED00\n") == 3
     narrowed = cli("listings", "get", "SHARED", "--json", "--seller", SELLER, "--marketplace", "us")
     assert [row["marketplace_id"] for row in json_rows(narrowed)] == [US]
     assert listed(cli, "--seller", OTHER) == ["SHARED"]

@@ -92,7 +92,7 @@ def test_the_same_value_twice_is_accepted(cli):
 
 
 @pytest.mark.parametrize(
-    "line", ["a.xlsx", "a.csv.gz", "a.CSV --format jsonl", "a.jsonl --format csv"]
+    "line", ["a.xls", "a.csv.gz", "a.CSV --format jsonl", "a.jsonl --format csv"]
 )
 def test_export_refuses_a_name_that_promises_another_format(cli, tmp_path, line):
     result = cli("listings", "export", "--output", *line.split())

@@ -49,20 +49,11 @@ def _option(filter: Filter) -> inspect.Parameter:
         return _parameter(filter.name, Annotated[bool, typer.Option(flag, help=filter.help)], False)
     type: Any = list[str]
     option = filter_option(flag, filter.metavar, filter.help)
-    if filter.form is Form.TEXT:
-        type = str
-        option = typer.Option(flag, metavar=filter.metavar, help=filter.help, callback=_not_blank)
-    elif filter.choices:
+    if filter.choices:
         choices = {choice: choice.lower() for choice in filter.choices}
         type = list[StrEnum(filter.name, choices)]  # type: ignore[misc]
         option = typer.Option(flag, case_sensitive=False, help=f"{filter.help} Repeatable.")
     return _parameter(filter.name, Annotated[type | None, option], None)
-
-
-def _not_blank(text: str | None) -> str | None:
-    if text is not None and not text.strip():
-        raise typer.BadParameter("It is empty. Give a value, or leave the option out.")
-    return text
 
 
 def _flag(name: str) -> str:

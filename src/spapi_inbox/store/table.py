@@ -133,10 +133,12 @@ class Table:
             request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
 
     def query_page(
-        self, partition: str, first: str, last: str, page: int, sieve: Sieve | None = None
+        self, after: Key, first: str, last: str, page: int, sieve: Sieve | None = None
     ) -> tuple[list[Row], str | None]:
         """One request: its rows and, if more may follow, the last sort key that it looked at."""
-        request = self._query(partition, None, "", first, last, False, page)
+        request = self._query(after.pk, None, "", first, last, False, page)
+        if after.sk > first:
+            request["ExclusiveStartKey"] = encode(after._asdict())
         if sieve:
             del request["KeyConditions"]  # a request with an expression takes only expressions
             expressions = {
@@ -144,7 +146,7 @@ class Table:
                 "FilterExpression": f"contains(#{sieve.attribute}, :text) "
                 f"OR attribute_not_exists(#{sieve.attribute})",
             }
-            values = {"pk": partition, "first": first, "last": last, "text": sieve.text}
+            values = {"pk": after.pk, "first": first, "last": last, "text": sieve.text}
             request.update(cast("QueryInputTypeDef", _expressions(expressions, values)))
         reply = self._checked().query(**request)
         reached = decode(reply.get("LastEvaluatedKey", {})).get(schema.SORT_KEY)

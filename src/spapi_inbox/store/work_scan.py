@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from spapi_inbox.domain.work import Work, WorkKey
-from spapi_inbox.store.table import Row, Sieve, Table
+from spapi_inbox.store.table import Key, Row, Sieve, Table
 from spapi_inbox.store.work_rows import SHARDS, WorkTypes, partitions, row_key
 
 GROWTH = 4
@@ -41,12 +41,12 @@ def runs(
     end = f"{scope[:-1]}$"
     sieve = Sieve("search_text", text) if text else None
     shards = [_Shard(each, scope + after.name) for each in partitions(after.lane)[:SHARDS]]
-    page = rows // SHARDS + 2  # a query starts at the row that the last one ended on
+    page = rows // SHARDS + 1
 
     def read(shard: _Shard) -> int:
-        first = shard.reached or ""
-        found, shard.reached = table.query_page(shard.partition, first, end, page, sieve)
-        shard.rows += [row for row in found if row["sk"] != first]
+        last = Key(shard.partition, shard.reached or end)
+        found, shard.reached = table.query_page(last, scope, end, page, sieve)
+        shard.rows += found
         return len(found)
 
     while True:
@@ -64,4 +64,4 @@ def runs(
             return
         yield Run(works, after._replace(name=reached.removeprefix(scope)), len(low))
         sparse = sieve and returned * GROWTH**2 < page * len(low)
-        page = min(page * GROWTH, MOST_SIFTED if sparse else most // SHARDS + 2)
+        page = min(page * GROWTH, MOST_SIFTED if sparse else most // SHARDS + 1)

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from spapi_inbox.admin.filters import AnyOf
 from spapi_inbox.admin.queries.spec import Filter, Form, QuerySpec, Wanted
 from spapi_inbox.domain.record import State
+from spapi_inbox.domain.search import fold
 from spapi_inbox.events import FlatListing
 from spapi_inbox.kinds.listings.kind import LISTINGS
 from spapi_inbox.kinds.listings.work import Group, ListingWork
@@ -17,7 +18,7 @@ class Filters(TypedDict, total=False):
     seller_id: AnyOf
     marketplace: AnyOf  # its id or country code
     sku: AnyOf
-    search: str | None  # part of a SKU, ASIN or title, in any case
+    search: AnyOf  # part of a SKU, ASIN or title, in any case
     state: AnyOf  # present, missing or deleted
     asin: AnyOf
     severity: AnyOf  # has an issue of this severity: ERROR, WARNING or INFO
@@ -78,7 +79,7 @@ LISTING_QUERIES = QuerySpec(
             test=lambda listing, asins: listing.asin in asins,
             hint=lambda work, asins: work.asin in asins,
             clean=lambda asin: asin.strip().upper(),
-            searched=True,
+            searched=fold,
             metavar="ASIN",
         ),
         Filter(

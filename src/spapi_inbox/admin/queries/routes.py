@@ -10,7 +10,6 @@ from typing import NamedTuple, cast
 
 from spapi_inbox.admin.queries.spec import QuerySpec, Wanted
 from spapi_inbox.domain.record import RecordWork, State
-from spapi_inbox.domain.search import fold
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.store.stores import Store
@@ -104,11 +103,8 @@ class Route:
     def _searched_text(self) -> str:
         """Text that every match has in its work row, so that DynamoDB can leave out the rest."""
         for name, value in self._wanted.items():
-            if self._spec.filters[name].searched:
-                if isinstance(value, str):
-                    return value
-                if len(value) == 1:
-                    return fold(min(value))
+            if (searched := self._spec.filters[name].searched) and len(value) == 1:
+                return searched(*value)
         return ""
 
 

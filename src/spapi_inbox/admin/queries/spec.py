@@ -1,12 +1,11 @@
 """What a kind declares to be queried: its filters and its columns. Commands and HTTP read it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from spapi_inbox.admin.filters import several
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.search import fold, search_text
@@ -20,7 +19,6 @@ Wanted = Mapping[str, Any]  # the filters that were given, each as `Filter.parse
 
 class Form(StrEnum):
     FLAG = "flag"  # true or false
-    TEXT = "text"  # one value
     ANY_OF = "any_of"  # one value or several
 
 
@@ -36,24 +34,24 @@ class Filter:
     choices: tuple[str, ...] = ()  # in any case
     clean: Callable[[str], str] = str  # may raise BadInput
     skips_deleted: bool = False  # unless `state` asks for them
-    searched: bool = False  # every match has the value in its search text
+    # For a value, the text that every match has in its search text.
+    searched: Callable[[str], str] | None = None
     metavar: str = ""  # in a command's help
 
     def parse(self, value: object) -> Any:
-        """True, a text or a set of texts, by its form. None if the value filters nothing."""
+        """True or a set of texts, by its form. None if the value filters nothing."""
         if value is None or value is False:
             return None
         if self.form is Form.FLAG:
             if value not in (0, 1):
                 raise BadInput(f"The filter {self.name} is true or false, not {value!r}.")
             return bool(value) or None
-        many = self.form is Form.ANY_OF and hasattr(value, "__iter__")
-        values = several(value) if many else (value,)  # type: ignore[arg-type]
-        texts = [each for each in values if isinstance(each, str)]
-        if len(texts) < len(values):
+        values = (
+            list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        )
+        if not all(isinstance(each, str) for each in values):
             raise BadInput(f"The filter {self.name} takes text, not {value!r}.")
-        cleaned = [self._choice(text) if self.choices else self.clean(text) for text in texts]
-        return frozenset(cleaned) if many else cleaned[0] or None
+        return frozenset(map(self._choice if self.choices else self.clean, map(str, values)))
 
     def _choice(self, value: str) -> str:
         for choice in self.choices:
@@ -103,13 +101,10 @@ class QuerySpec:
         search = Filter(
             "search",
             f"Part of its {' or '.join(self._searched)}, in any case.",
-            Form.TEXT,
-            test=lambda flat, text: (
-                text in search_text(*(getattr(flat, n) for n in self._searched))
-            ),
+            test=self._search_test,
             hint=_search_hint,
             clean=_search,
-            searched=True,
+            searched=str,
             metavar="TEXT",
         )
         filters = (
@@ -149,6 +144,10 @@ class QuerySpec:
     def _searched(self) -> tuple[str, ...]:
         return self.searched or (self.key_filter,)
 
+    def _search_test(self, flat: object, wanted: Iterable[str]) -> bool:
+        text = search_text(*(getattr(flat, name) for name in self._searched))
+        return any(part in text for part in wanted)
+
     def _name(self, name: str) -> str:
         if not name or not is_name(name):
             article = "an" if self.label[0].lower() in "aeiou" else "a"
@@ -174,7 +173,6 @@ def _search(text: str) -> str:
     return fold(text)
 
 
-def _search_hint(work: RecordWork, text: str) -> bool | None:
-    if work.state is None:
-        return text in fold(work.key.name)
-    return None if work.search_text is None else text in work.search_text
+def _search_hint(work: RecordWork, wanted: Iterable[str]) -> bool | None:
+    text = work.search_text if work.state else fold(work.key.name)
+    return None if text is None else any(part in text for part in wanted)
