@@ -33,7 +33,7 @@ def sync(
         bool, typer.Option("--follow", help="Keep going, until Ctrl-C or SIGTERM.")
     ] = False,
 ) -> None:
-    """Keep tables in your PostgreSQL or SQLite database equal to the copy.
+    """Keep tables in your PostgreSQL or SQLite equal to the copy.
 
     It makes its own tables, named spapi_*, and goes on from where it last stopped. Give a password
     in PGPASSWORD or ~/.pgpass.
