@@ -126,6 +126,20 @@ def test_a_code_is_not_spent_while_its_token_could_not_be_stored(world, inbox):
     assert inbox.add_seller(SELLER, code=code)
 
 
+def test_a_brief_failure_to_store_a_codes_token_does_not_lose_it(world, inbox):
+    failures = [aws_error("InternalServiceError")] * 2
+
+    def fail(role, service, operation, request, proceed):
+        if operation == "put_secret_value" and failures:
+            raise failures.pop()
+        return proceed()
+
+    code, token = new_code(world)
+    world.aws.intercept = fail
+    inbox.add_seller(SELLER, code=code)
+    assert (failures, list(secrets(world).values())) == ([], [token])
+
+
 def test_the_token_of_a_seller_that_was_never_added_can_be_removed(world, inbox):
     with pytest.raises(BadInput):
         inbox.add_seller(SELLER, "CA", code=new_code(world)[0])

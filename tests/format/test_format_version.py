@@ -25,7 +25,7 @@ NEWER = schema.FORMAT + 1
 REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
 # What the code has added since the sample was saved, with no need of a migration.
 NEWER_PARTITIONS = {"changes", "cleanup", "removals"}
-NEWER_ROWS = {("work", IMPORT), ("results", IMPORT), ("work", MISSING)}
+NEWER_ROWS = {("changes", ""), ("work", IMPORT), ("results", IMPORT), ("work", MISSING)}
 
 
 def first_part(key):

@@ -68,7 +68,7 @@ class Eraser:
                 self.store.bodies.erase(name)
             return erased
 
-        self._scan({"inbox": moments}, itemgetter(0), erase)
+        self._scan({"inbox": moments}, lambda moment: moment[0], erase)
         self.once("unpublished", lambda: self._erase_unpublished(scope, ()))
 
     def erase_log_entries(self, scope: RemovalScope, since: float | None) -> None:

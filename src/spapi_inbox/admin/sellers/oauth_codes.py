@@ -6,11 +6,16 @@ the same code finds it there, or with the lane that it was given to.
 
 import hashlib
 import json
+from contextlib import suppress
+
+from botocore.exceptions import BotoCoreError, ClientError
 
 from spapi_inbox.domain.lane import lane_id
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store.secrets import Secrets
 from spapi_inbox.wiring.services import Services
+
+RETRY_WAITS = (0.5, 1, 2)
 
 
 def digest(code: str) -> str:
@@ -30,6 +35,9 @@ class PendingTokens:
 
     def write(self, tokens: dict[str, str]) -> None:
         self._secrets.set_refresh_token(self._name, json.dumps(tokens))
+
+    def add(self, code: str, token: str) -> None:
+        self.write(self.read() | {digest(code): token})
 
     def drop(self, code: str) -> None:
         if others := {key: token for key, token in self.read().items() if key != digest(code)}:
@@ -58,5 +66,11 @@ def redeem(services: Services, seller_id: str, code: str, redirect_uri: str | No
         if not pending.read():
             pending.clear()
         raise
-    pending.write(pending.read() | {key: token})
+    # The token now exists only in memory, so this write is tried for longer than the SDK would.
+    for wait in RETRY_WAITS:
+        with suppress(BotoCoreError, ClientError):
+            pending.add(code, token)
+            return token
+        services.clock.sleep(wait)
+    pending.add(code, token)
     return token
