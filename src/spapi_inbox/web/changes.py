@@ -46,6 +46,7 @@ def _describe_page(kinds: Sequence[AnyKind]) -> type[BaseModel]:
         create_model(f"{kind.flat.__name__}Copy", __base__=kind.flat, item=dict[str, Any])
         for kind in kinds
     ]
+    record: Any = reduce(or_, copies, Seller | None)
     change: Any = create_model(
         "RecordChange",
         __doc__="Kind `seller` with a null `record` means: drop all of that seller.",
@@ -55,7 +56,7 @@ def _describe_page(kinds: Sequence[AnyKind]) -> type[BaseModel]:
         id=str | None,
         revision=int | None,
         cursor=str,
-        record=reduce(or_, copies, Seller | None),
+        record=record,
     )
     return create_model(
         "ChangePage",

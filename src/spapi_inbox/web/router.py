@@ -32,11 +32,11 @@ def router(inbox: Inbox, operations: Iterable[Operation]) -> APIGatewayHttpResol
 def _endpoint(app: APIGatewayHttpResolver, inbox: Inbox, operation: Operation) -> Any:
     def endpoint(**path: str) -> Response[str]:
         event = app.current_event
-        app.append_context(operation=operation.id)
+        app.context["operation"] = operation.id
         refuse_oversized(event)
         query, body = parse_query(event, operation.query), parse_body(event, operation.body)
         secrets = [v.get_secret_value() for _, v in body or () if isinstance(v, SecretStr)]
-        app.append_context(secrets=secrets)
+        app.context["secrets"] = secrets
         path = {name: unquote(value) for name, value in path.items()}
         return _json(operation.status, operation.run(Call(inbox, path, query, body)))
 
