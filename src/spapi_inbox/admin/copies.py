@@ -35,7 +35,7 @@ def json_line(fields: Mapping[str, Any], document: str) -> str:
 class Copies:
     def __init__(self, records: Records, kinds: Sequence[AnyKind]) -> None:
         self._records = records
-        self._kinds = {kind.record: kind for kind in kinds}
+        self._kinds: dict[str, AnyKind] = {kind.record: kind for kind in kinds}
 
     def get(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Copy]:
         """Consistent reads. Keys with no record are left out."""

@@ -12,7 +12,7 @@ from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.cli.options import count_option
 from spapi_inbox.cli.output import JsonOption, print_note, print_record, print_records
 from spapi_inbox.cli.records_export import add_export
-from spapi_inbox.cli.records_filters import chosen, with_filters
+from spapi_inbox.cli.records_filters import Decorator, chosen, with_filters
 from spapi_inbox.cli.scope import open_inbox
 
 LimitOption = Annotated[int | None, count_option(1, "Stop after this many.")]
@@ -90,7 +90,7 @@ def _add_count(app: typer.Typer, spec: QuerySpec) -> None:
 
 def _add_history(app: typer.Typer, spec: QuerySpec) -> None:
     summary = (
-        f"Show the published changes of the {spec.plural} with this {spec.label}, newest first.\n\n"
+        f"Show the published changes of one {spec.label}, newest first.\n\n"
         "They are kept for history_retention_days. A seller's first import is not a change."
     )
 
@@ -119,7 +119,7 @@ def _add_history(app: typer.Typer, spec: QuerySpec) -> None:
         )
 
 
-def _naming_one(spec: QuerySpec) -> Any:
+def _naming_one(spec: QuerySpec) -> Decorator:
     return with_filters(spec, argument=True, only=(spec.key_filter, "seller_id", "marketplace"))
 
 

@@ -11,9 +11,10 @@ from spapi_inbox.admin.queries.spec import Filter, Form, QuerySpec
 from spapi_inbox.cli.scope import filter_option
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 
-def with_filters(spec: QuerySpec, *, argument: bool = False, only: Iterable[str] = ()) -> Any:
+def with_filters(spec: QuerySpec, *, argument: bool = False, only: Iterable[str] = ()) -> Decorator:
     """Turn a command's `**filters` into options, and with `argument` into a record's name too."""
 
     def decorate(command: Command) -> Command:

@@ -14,7 +14,7 @@ from spapi_inbox.store.table import Key, Row, Sieve, Table
 from spapi_inbox.store.work_rows import SHARDS, WorkTypes, partitions, row_key
 
 GROWTH = 4
-MOST_SIFTED = 1000  # rows that one query looks at, while few of them pass its sieve
+MOST_SIFTED = 2000  # rows that one query looks at while few pass its sieve: about its 1 MB
 
 
 class Run(NamedTuple):
@@ -64,4 +64,7 @@ def runs(
             return
         yield Run(works, after._replace(name=reached.removeprefix(scope)), len(low))
         sparse = sieve and returned * GROWTH**2 < page * len(low)
-        page = min(page * GROWTH, MOST_SIFTED if sparse else most // SHARDS + 1)
+        if sparse:
+            page = min(page * GROWTH**2, most, MOST_SIFTED)
+        else:
+            page = min(page * GROWTH, most // SHARDS + 1)
