@@ -22,6 +22,7 @@ DEAD_LETTERS = 20  # from each source
 LOOK = 500  # notifications that one page of a search looks at
 LOOK_IN_INDEX = 10_000  # the same, for a SKU or an order
 VIEWS: dict[str, Filters] = {
+    "Problems": {"problems": True},
     "Not buyable": {"not_buyable": True},
     "Suppressed": {"suppressed": True},
     "With errors": {"severity": "ERROR"},
@@ -91,12 +92,15 @@ def listings() -> Response:
         marketplace=_argument("marketplace"),
         sku=_sku(),
         asin=_argument("asin"),
+        search=_argument("search"),
     )
     try:
-        page, problem = inbox().first_listings(ROWS, **filters), None
+        page, problem = inbox().listings_page(_argument("after"), limit=ROWS, **filters), None
     except Problem as error:
         page, problem = None, error
-    return _render("listings", page=page, problem=problem, views=VIEWS)
+    names = ("view", "seller", "marketplace", "search", "sku", "asin")
+    query = {name: _argument(name) for name in names}
+    return _render("listings", query=query, page=page, problem=problem, views=VIEWS)
 
 
 @blueprint.get("/listing")
