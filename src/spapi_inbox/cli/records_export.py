@@ -43,7 +43,7 @@ OutputOption = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="F", help="Write this file, not standard output."),
 ]
-_HELP = """Write the {0} that match as JSON Lines, CSV or Excel.
+_HELP = """Write matching {0} as JSON Lines, CSV or Excel.
 
 JSON Lines has Amazon's whole document, and the others its flat fields. A CSV cell that a
 spreadsheet would take for a formula starts with an apostrophe.
