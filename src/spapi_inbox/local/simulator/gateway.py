@@ -15,6 +15,7 @@ from spapi_inbox.local.simulator.downloads import Downloads
 from spapi_inbox.local.simulator.faults import Fault
 from spapi_inbox.local.simulator.feeds import Feeds
 from spapi_inbox.local.simulator.listings import Listings
+from spapi_inbox.local.simulator.orders import Orders
 from spapi_inbox.local.simulator.quotas import Quotas
 from spapi_inbox.local.simulator.reports import Reports, ReportStyle
 from spapi_inbox.local.simulator.routes import ROUTES, read_call
@@ -64,6 +65,7 @@ class Gateway:
         self.accounts = Accounts(self._chance, client_id, client_secret)
         self.quotas = Quotas(enforced=quotas, application_rate=application_rate)
         self.listings = Listings(self._catalogues, self._chance, shuffle=shuffle)
+        self.orders = Orders(self, self._chance)
         self.subscriptions = Subscriptions(self._chance, application_id)
         downloads = Downloads(self._chance)
         self._feeds = Feeds(downloads)
@@ -71,6 +73,8 @@ class Gateway:
         self._operations: dict[str, Callable[[Call], Response]] = {
             "searchListingsItems": self.listings.search,
             "getListingsItem": self.listings.get,
+            "searchOrders": self.orders.search,
+            "getOrder": self.orders.get,
             "token": self.accounts.token,
             "download": downloads.download,
             "getFeed": self._feeds.get,

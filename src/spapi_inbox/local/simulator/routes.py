@@ -32,6 +32,8 @@ _SLOW = Plan(1.0, 5)
 ROUTES = {
     "searchListingsItems": _route(f"GET {_ITEMS}", Plan(5.0, 5)),
     "getListingsItem": _route(f"GET {_ITEMS}/{{sku}}", Plan(5.0, 5)),
+    "searchOrders": _route("GET /orders/2026-01-01/orders", Plan(0.0056, 20)),
+    "getOrder": _route("GET /orders/2026-01-01/orders/{orderId}", Plan(0.5, 30)),
     "token": _route("POST /auth/o2/token", None),
     "download": _route("GET /downloads/{key}", None),
     "getFeed": _route(f"GET {_FEEDS}/feeds/{{feedId}}", Plan(2.0, 15)),
