@@ -17,7 +17,15 @@ from jsonschema.exceptions import best_match
 
 _FORMATS = FormatChecker(formats=[])
 _URL_CHARACTERS = r"(?:[A-Za-z0-9._~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*"
-_APIS = ("listings-items", "feeds", "reports", "notifications", "sellers", "application-management")
+_APIS = (
+    "listings-items",
+    "fba-inventory",
+    "feeds",
+    "reports",
+    "notifications",
+    "sellers",
+    "application-management",
+)
 
 
 @_FORMATS.checks("date-time", raises=ValueError)

@@ -14,6 +14,7 @@ from spapi_inbox.admin.sellers.registry import SELLER_ID
 from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.local.simulator import Issue, Listing, Simulator
 from spapi_inbox.local.simulator.accounts import Seller
+from spapi_inbox.local.simulator.inventory import FIGURES, Stock
 from spapi_inbox.local.simulator.wire import Json
 from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.runtime.errors import BadInput, NotFound
@@ -21,6 +22,7 @@ from spapi_inbox.runtime.errors import BadInput, NotFound
 SELLER: Final = "A1SIMULATEDSELLER"  # the one that `local up` starts with
 
 Sku = Annotated[str, Field(min_length=1, max_length=200)]
+Units = Annotated[int, Field(ge=0, le=10**9)]
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
@@ -209,6 +211,27 @@ class DeleteListing(ListingChange):
         return self.edit(amazon, deleted=True)
 
 
+class SetStock(Change):
+    """Set a SKU's FBA stock. Figures that you leave out stay as they are, or start at 0."""
+
+    sku: Sku
+    """The SKU. It needs no listing."""
+    fulfillable: Units | None = None
+    """Units that can be sold now."""
+    inbound: Units | None = None
+    """Units on their way to Amazon."""
+    reserved: Units | None = None
+    """Units held for orders, transfers or processing."""
+    unfulfillable: Units | None = None
+    """Units that can't be sold."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        if not (figures := self.model_dump(include=set(FIGURES), exclude_none=True)):
+            raise BadInput(f"Nothing to change. Give any of {', '.join(FIGURES)}.")
+        stock = amazon.set_stock(*self.where(amazon), self.sku, notify=True, **figures)
+        return _describe(stock) | stock.figures
+
+
 class FinishFeed(Change):
     """Finish a listings feed, with its report. No listing changes."""
 
@@ -245,11 +268,12 @@ CONTROLS: Final[dict[str, type[Control]]] = {
     "suppress-listing": SuppressListing,
     "unsuppress-listing": UnsuppressListing,
     "delete-listing": DeleteListing,
+    "set-stock": SetStock,
     "finish-feed": FinishFeed,
 }
 
 
-def _describe(listing: Listing) -> Json:
+def _describe(listing: Listing | Stock) -> Json:
     return {name: getattr(listing, name) for name in ("seller_id", "marketplace_id", "sku", "asin")}
 
 

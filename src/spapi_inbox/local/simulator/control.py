@@ -11,7 +11,7 @@ from spapi_inbox.local.simulator.catalogue import Catalogue
 from spapi_inbox.local.simulator.documents import DATASETS, Issue, Listing
 from spapi_inbox.local.simulator.faults import KINDS, Fault
 from spapi_inbox.local.simulator.feeds import LISTINGS_FEED
-from spapi_inbox.local.simulator.gateway import Gateway
+from spapi_inbox.local.simulator.inventory_control import InventoryControl
 from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS, Plan
 from spapi_inbox.local.simulator.routes import ROUTES
 from spapi_inbox.local.simulator.subscriptions import EVENTBRIDGE_ONLY
@@ -21,7 +21,7 @@ from spapi_inbox.runtime.clock import DAY
 _NOUNS = ("Desk Lamp", "Tea Kettle", "Wool Blanket", "Chef Knife", "Plant Pot", "Wall Clock")
 
 
-class Simulator(Gateway):
+class Simulator(InventoryControl):
     """Amazon, for one application. Marketplaces are given as ids or country codes.
 
     These options are also attributes, to change at any time:
@@ -123,6 +123,7 @@ class Simulator(Gateway):
         "other_sku", "other_marketplace": the answer is about something that was not asked for.
         "bad_page_token": 400 for a good page token.
 
+        "not_found", "stale" and "partial" also spoil getInventorySummaries, if it is named.
         Operations have Amazon's names. "token" and "download" are struck only when named.
         """
         if isinstance(kind, str) and kind not in KINDS:

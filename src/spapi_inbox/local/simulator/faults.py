@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.local.simulator.catalogue import Catalogue, Catalogues
+from spapi_inbox.local.simulator.inventory import LIES, SUMMARIES, Warehouses
 from spapi_inbox.local.simulator.listings import bad_page_token, no_such_sku
 from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS
 from spapi_inbox.local.simulator.wire import Call, Json, Response, answer, error
@@ -56,13 +57,17 @@ class Fault:
             and self.seller in (None, call.seller_id)
             and (self.marketplace_id is None or _names(call, self.marketplace_id))
             and (self.sku is None or self.sku in call.skus)
-            and (self.kind not in _LISTINGS_KINDS or call.operation in LISTINGS_OPERATIONS)
+            and (
+                self.kind not in _LISTINGS_KINDS
+                or call.operation in LISTINGS_OPERATIONS
+                or (self.kind in LIES and self.operation == SUMMARIES)
+            )
             and (self.kind != "bad_page_token" or "pageToken" in call.query)
             and (self.probability >= 1 or chance.random() < self.probability)
         )
 
     def respond(
-        self, call: Call, honest: Callable[[], Response], catalogues: Catalogues
+        self, call: Call, honest: Callable[[], Response], catalogues: Catalogues, fba: Warehouses
     ) -> Response:
         self.hits += 1
         match self.kind:
@@ -82,6 +87,8 @@ class Fault:
             case "bad_page_token":
                 return bad_page_token().response
         response = honest()
+        if call.operation == SUMMARIES and response.status == 200:
+            return fba.falsify(str(self.kind), self.sku, call, response)
         if self.kind == "stale" and response.status in (200, 404):
             catalogue = catalogues[call.seller_id, call.values("marketplaceIds")[0]]
             return self._backdate(call, response, catalogue)

@@ -14,6 +14,7 @@ from spapi_inbox.local.simulator.catalogue import Catalogue, Catalogues
 from spapi_inbox.local.simulator.downloads import Downloads
 from spapi_inbox.local.simulator.faults import Fault
 from spapi_inbox.local.simulator.feeds import Feeds
+from spapi_inbox.local.simulator.inventory import SUMMARIES, Warehouses
 from spapi_inbox.local.simulator.listings import Listings
 from spapi_inbox.local.simulator.orders import Orders
 from spapi_inbox.local.simulator.quotas import Quotas
@@ -67,6 +68,7 @@ class Gateway:
         self.listings = Listings(self._catalogues, self._chance, shuffle=shuffle)
         self.orders = Orders(self, self._chance)
         self.subscriptions = Subscriptions(self._chance, application_id)
+        self.fba = Warehouses(self._chance)
         downloads = Downloads(self._chance)
         self._feeds = Feeds(downloads)
         self._reports = Reports(self._catalogues, downloads)
@@ -75,6 +77,7 @@ class Gateway:
             "getListingsItem": self.listings.get,
             "searchOrders": self.orders.search,
             "getOrder": self.orders.get,
+            SUMMARIES: self.fba.summaries,
             "token": self.accounts.token,
             "download": downloads.download,
             "getFeed": self._feeds.get,
@@ -243,7 +246,9 @@ class Gateway:
         self._faults = [fault for fault in self._faults if not fault.spent]
         for fault in self._faults:
             if fault.strikes(call, self._chance):
-                return fault.respond(call, lambda: self._honest_answer(call), self._catalogues)
+                return fault.respond(
+                    call, lambda: self._honest_answer(call), self._catalogues, self.fba
+                )
         return self._honest_answer(call)
 
     def _honest_answer(self, call: Call) -> Response:

@@ -3,6 +3,7 @@
 import json
 import random
 
+from spapi_inbox.local.simulator import inventory
 from spapi_inbox.local.simulator.documents import Listing
 from spapi_inbox.local.simulator.subscriptions import (
     EVENTBRIDGE_ONLY,
@@ -68,30 +69,9 @@ def listing_payload(type_: str, before: Listing | None, listing: Listing) -> Jso
     if type_ == BRANDED_CONTENT:
         return where | {"BrandName": "Example Brand", "AttributesChanged": ["item_name"]}
     if type_ == FBA_INVENTORY:
-        return _fba_payload(listing)
+        names = listing.seller_id, listing.marketplace_id, listing.sku, listing.asin, listing.title
+        return inventory.payload([inventory.Stock(*names, fulfillable=listing.quantity)])
     raise ValueError(f"{type_} is not a notification about a listing.")
-
-
-def _fba_payload(listing: Listing) -> Json:
-    inventory = {
-        "InboundQuantityBreakdown": dict.fromkeys(("Working", "Shipped", "Receiving"), 0),
-        "Fulfillable": listing.quantity,
-        "Unfulfillable": 0,
-        "Researching": 0,
-        "ReservedQuantityBreakdown": dict.fromkeys(
-            ("WarehouseProcessing", "WarehouseTransfer", "PendingCustomerOrder"), 0
-        ),
-        "FutureSupplyBuyable": 0,
-        "PendingCustomerOrderInTransit": 0,
-    }
-    entry = {"MarketplaceId": listing.marketplace_id, "ItemName": listing.title}
-    return {
-        "SellerId": listing.seller_id,
-        "FNSKU": f"X0{listing.asin[2:]}",
-        "ASIN": listing.asin,
-        "SKU": listing.sku,
-        "FulfillmentInventoryByMarketplace": [entry | {"FulfillmentInventory": inventory}],
-    }
 
 
 def finished_payload(kind: str, seller_id: str, job: Json) -> Json:

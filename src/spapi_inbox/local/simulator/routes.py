@@ -34,6 +34,7 @@ ROUTES = {
     "getListingsItem": _route(f"GET {_ITEMS}/{{sku}}", Plan(5.0, 5)),
     "searchOrders": _route("GET /orders/2026-01-01/orders", Plan(0.0056, 20)),
     "getOrder": _route("GET /orders/2026-01-01/orders/{orderId}", Plan(0.5, 30)),
+    "getInventorySummaries": _route("GET /fba/inventory/v1/summaries", Plan(2.0, 2)),
     "token": _route("POST /auth/o2/token", None),
     "download": _route("GET /downloads/{key}", None),
     "getFeed": _route(f"GET {_FEEDS}/feeds/{{feedId}}", Plan(2.0, 15)),

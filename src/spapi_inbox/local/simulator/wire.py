@@ -69,7 +69,11 @@ class Call:
 
     @property
     def skus(self) -> list[str]:
-        """The SKUs that a listings call names."""
+        """The SKUs that a listings or inventory call names."""
+        if "sellerSku" in self.query:
+            return [self.query["sellerSku"]]
+        if "sellerSkus" in self.query:
+            return self.values("sellerSkus")
         if "sku" in self.path:
             return [self.path["sku"]]
         return self.values("identifiers") if self.query.get("identifiersType") == "SKU" else []
