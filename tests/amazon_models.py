@@ -25,6 +25,7 @@ _APIS = (
     "notifications",
     "sellers",
     "application-management",
+    "product-pricing",
 )
 
 

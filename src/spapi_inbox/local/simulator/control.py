@@ -12,6 +12,7 @@ from spapi_inbox.local.simulator.documents import DATASETS, Issue, Listing
 from spapi_inbox.local.simulator.faults import KINDS, Fault
 from spapi_inbox.local.simulator.feeds import LISTINGS_FEED
 from spapi_inbox.local.simulator.inventory_control import InventoryControl
+from spapi_inbox.local.simulator.offer_control import OfferControl
 from spapi_inbox.local.simulator.quotas import LISTINGS_OPERATIONS, Plan
 from spapi_inbox.local.simulator.routes import ROUTES
 from spapi_inbox.local.simulator.subscriptions import EVENTBRIDGE_ONLY
@@ -21,7 +22,7 @@ from spapi_inbox.runtime.clock import DAY
 _NOUNS = ("Desk Lamp", "Tea Kettle", "Wool Blanket", "Chef Knife", "Plant Pot", "Wall Clock")
 
 
-class Simulator(InventoryControl):
+class Simulator(InventoryControl, OfferControl):
     """Amazon, for one application. Marketplaces are given as ids or country codes.
 
     These options are also attributes, to change at any time:

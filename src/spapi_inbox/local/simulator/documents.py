@@ -66,6 +66,7 @@ class Listing:
     audiences: Sequence[str] = ()  # One purchasable_offer entry for each, in this order.
     new_field: str | None = None  # A field that Amazon has added to every object.
     product_type: str = "HOME"
+    condition: str = "new_new"
     attributes: Mapping[str, str] | None = None  # Further attributes, by name.
     size: int = 0  # Bytes of JSON to fill with prose, all datasets together.
     has_summary: bool = True  # Without one it matched no ASIN, and search omits it.
@@ -130,7 +131,7 @@ def _summaries(listing: Listing) -> list[Json]:
             "marketplaceId": listing.marketplace_id,
             "asin": listing.asin,
             "productType": listing.product_type,
-            "conditionType": "new_new",
+            "conditionType": listing.condition,
             "status": listing.status,
             "itemName": listing.title,
             "createdDate": iso(listing.created_at),
@@ -154,7 +155,7 @@ def _attributes(listing: Listing) -> Json:
     texts |= {"product_description": description}
     texts |= {name: [value] for name, value in (listing.attributes or {}).items()}
     attributes: Json = {
-        "condition_type": [{"value": "new_new"} | where],
+        "condition_type": [{"value": listing.condition} | where],
         "model_number": [{"value": _stamp(listing)} | where],
     } | {name: [{"value": v} | spoken for v in values] for name, values in texts.items() if values}
     if listing.audiences:

@@ -16,6 +16,7 @@ from spapi_inbox.local.simulator.faults import Fault
 from spapi_inbox.local.simulator.feeds import Feeds
 from spapi_inbox.local.simulator.inventory import SUMMARIES, Warehouses
 from spapi_inbox.local.simulator.listings import Listings
+from spapi_inbox.local.simulator.offers import Offers
 from spapi_inbox.local.simulator.orders import Orders
 from spapi_inbox.local.simulator.quotas import Quotas
 from spapi_inbox.local.simulator.reports import Reports, ReportStyle
@@ -67,6 +68,7 @@ class Gateway:
         self.quotas = Quotas(enforced=quotas, application_rate=application_rate)
         self.listings = Listings(self._catalogues, self._chance, shuffle=shuffle)
         self.orders = Orders(self, self._chance)
+        self.offers = Offers(self._catalogues, self._chance)
         self.subscriptions = Subscriptions(self._chance, application_id)
         self.fba = Warehouses(self._chance)
         downloads = Downloads(self._chance)
@@ -78,6 +80,7 @@ class Gateway:
             "searchOrders": self.orders.search,
             "getOrder": self.orders.get,
             SUMMARIES: self.fba.summaries,
+            "getItemOffersBatch": self.offers.batch,
             "token": self.accounts.token,
             "download": downloads.download,
             "getFeed": self._feeds.get,

@@ -45,6 +45,7 @@ ROUTES = {
     "getMarketplaceParticipations": _route(
         "GET /sellers/v1/marketplaceParticipations", Plan(0.016, 15)
     ),
+    "getItemOffersBatch": _route("POST /batches/products/pricing/v0/itemOffers", Plan(0.1, 1)),
     "getDestinations": _route(f"GET {_DESTINATIONS}", _SLOW, grantless=True),
     "createDestination": _route(f"POST {_DESTINATIONS}", _SLOW, grantless=True),
     "getDestination": _route(f"GET {_DESTINATIONS}/{{id}}", _SLOW, grantless=True),
