@@ -72,6 +72,8 @@ class Deployed(Observer):
         super().__init__(variables)
         self.amazon, self.terminal, self.folder = amazon, terminal, terminal.folder
         self.aws, self.environment = self.services.aws, self.services.environment
+        [stack] = self.aws("cloudformation").describe_stacks(StackName=self.inbox.name)["Stacks"]
+        self.account = Account(self.outputs, stack["StackId"])
         self._roles = {}
         for function in FUNCTIONS + API_FUNCTIONS:
             name = {"FunctionName": self.outputs[f"{function}Function"]}
@@ -186,9 +188,9 @@ class Deployed(Observer):
 
     def needs(self):
         """The permissions that each caller has needed so far."""
-        account, needs = Account(self.outputs), defaultdict(set)
+        needs = defaultdict(set)
         for caller, *call in tap.recorded(self.folder):
-            needs[caller].update(account.needs(*call))
+            needs[caller].update(self.account.needs(*call))
         return needs
 
     def grants(self, caller):
@@ -201,8 +203,7 @@ class Deployed(Observer):
             )
         if caller in (OPERATOR, CONSOLE, PYTHON_API):
             [policy] = code_blocks("security.md", "The operator's policy", "json")
-            account = Account(self.outputs)
-            where = {"Region": account.region, "Account": account.id}
+            where = {"Region": self.account.region, "Account": self.account.id}
             filled = Template(policy).substitute(self.outputs, Stack=self.environment.name, **where)
             return grants(json.loads(filled))
         iam, role = self.aws("iam"), {"RoleName": self._roles[caller]}

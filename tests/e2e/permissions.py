@@ -58,8 +58,8 @@ def unneeded_writes(needs, granted):
 class Account:
     """Turns a call into the permissions that it needs. An unknown kind of call is an error."""
 
-    def __init__(self, outputs):
-        self._outputs = outputs
+    def __init__(self, outputs, stack_id):
+        self._outputs, self._stack_id = outputs, stack_id
         self.region, self.id = outputs["QueueArn"].split(":")[3:5]
 
     def needs(self, service, operation, request):
@@ -135,7 +135,8 @@ class Account:
         yield self._need(f"scheduler:{operation}", f"schedule/default/{request['Name']}")
 
     def _cloudformation(self, operation, request):
-        yield self._need(f"cloudformation:{operation}", f"stack/{request['StackName']}/an-id")
+        name, id = request["StackName"], self._stack_id.rpartition("/")[2]
+        yield self._need(f"cloudformation:{operation}", f"stack/{name}/{id}")
 
 
 def _listed(value):

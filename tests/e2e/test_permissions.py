@@ -14,7 +14,7 @@ from spapi_inbox.store.bodies import MAX_INLINE_BYTES
 from spapi_inbox.store.table import Key, Write, encode
 from tests.e2e import callers
 from tests.e2e.deployed import API_FUNCTIONS, CONSOLE, FUNCTIONS, OPERATOR, PYTHON_API, READER
-from tests.e2e.permissions import BY_LAMBDA, READS, Account, Grant, denied, unneeded_writes
+from tests.e2e.permissions import BY_LAMBDA, READS, Grant, denied, unneeded_writes
 from tests.faults.schedule import Schedule
 
 pytestmark = pytest.mark.xdist_group("e2e")
@@ -150,7 +150,7 @@ def test_a_reader_is_granted_no_write_and_no_secret(deployed, needs, caller):
 
 def test_the_roles_allow_what_the_functions_call_under_faults(deployed):
     """The fault simulation reaches retries and failures. Its fakes take the deployed names."""
-    account, needs = Account(deployed.outputs), defaultdict(set)
+    account, needs = deployed.account, defaultdict(set)
     fields = ("table", "bucket", "bus", "state_machine_arn", "application_secret")
     queues = ("queue_url", "dlq_url", "rule_dlq_url")
     names = {field: getattr(deployed.environment, field) for field in fields + queues}

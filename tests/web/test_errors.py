@@ -37,7 +37,7 @@ def shop():
         ("/v1/listings", "limit=0", "limit:"),
         ("/v1/listings", "limit=501", "limit:"),
         ("/v1/listings", "limit=many", "limit:"),
-        ("/v1/listings", "search=a&search=b", "search: give it only once"),
+        ("/v1/listings", "limit=1&limit=2", "limit: give it only once"),
         ("/v1/listings", "serach=a", "no parameter 'serach'. This route takes: after, limit,"),
         ("/v1/listings", "search=%ED%A0%80", "UTF-8"),
         ("/v1/listings", "sku=", "not a SKU"),

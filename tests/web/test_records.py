@@ -16,8 +16,8 @@ FILTERS = [
     {"seller_id": [OTHER]},
     {"marketplace": ["CA", "DE"]},
     {"sku": ["SHARED", "OFF"]},
-    {"search": " hid "},
-    {"search": "b0shared", "seller_id": [SELLER]},
+    {"search": [" hid ", "off"]},
+    {"search": ["b0shared"], "seller_id": [SELLER]},
     {"state": ["missing", "deleted"]},
     {"asin": ["B0SHARED00"]},
     {"severity": ["WARNING"]},
@@ -33,7 +33,7 @@ def options(filters):
         if value is True:
             yield option
         else:
-            yield from (f"{option}={each}" for each in ([value] if name == "search" else value))
+            yield from (f"{option}={each}" for each in value)
 
 
 def test_commands_python_and_http_give_the_same_rows(world, http, cli):

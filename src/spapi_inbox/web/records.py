@@ -15,7 +15,7 @@ from spapi_inbox.runtime.errors import BadInput
 from spapi_inbox.web import paging
 from spapi_inbox.web.operation import Call, Input, Operation
 
-_TYPES: dict[Form, Any] = {Form.FLAG: bool, Form.TEXT: str, Form.ANY_OF: list[str]}
+_TYPES: dict[Form, Any] = {Form.FLAG: bool, Form.ANY_OF: list[str]}
 _NOT_FILTERS = {"after", "limit"}
 
 

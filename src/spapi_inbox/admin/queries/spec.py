@@ -19,7 +19,6 @@ Wanted = Mapping[str, Any]  # the filters that were given, each as `Filter.parse
 
 class Form(StrEnum):
     FLAG = "flag"  # true or false
-    TEXT = "text"
     ANY_OF = "any_of"  # one value or several
 
 
