@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from spapi_inbox.local.sandbox import with_partner_source
+from spapi_inbox.settings import Settings
 from tests.doctor.patient import AMAZON, EVENTS, QUEUE, RULE, Patient, statement
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
@@ -114,6 +116,13 @@ def test_a_broken_hop_is_named_with_its_cause_and_fix(patient, hop, cause, spoil
     assert hops["broken"][hop]["fix"]
     if hop not in HAVE_CONSEQUENCES:
         assert list(hops["broken"]) == [hop]
+
+
+def test_a_source_that_local_up_supplied_is_not_missed_in_the_settings_file(patient):
+    settings = Settings(application_ids=("a",))
+    Path("spapi-inbox.toml").write_text('application_ids=["a"]')
+    patient.deploy(partner_event_source=with_partner_source(settings).partner_event_source)
+    assert "settings" in examine(patient)[1]["ok"]
 
 
 def test_people_are_told_the_hop_and_the_fix(patient):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from spapi_inbox.admin.subscriptions.live import PLACEHOLDER_ACCOUNT
 from spapi_inbox.local.simulator import Simulator, serve
 from spapi_inbox.local.simulator.subscriptions import partner_source
 from spapi_inbox.local.stack import client, local_stack, outputs
@@ -14,8 +15,6 @@ from spapi_inbox.settings import Settings
 from spapi_inbox.store.secrets import Credentials
 
 TOKEN_PATH = "/auth/o2/token"
-
-_ACCOUNT = "000000000000"  # the emulator's
 
 
 def default_settings() -> Settings:
@@ -28,7 +27,7 @@ def with_partner_source(settings: Settings) -> Settings:
     channels = {wanted.channel for wanted in settings.desired_subscriptions()}
     if settings.partner_event_source or "eventbridge" not in channels:
         return settings
-    source = partner_source(_ACCOUNT, settings.application_ids[0])
+    source = partner_source(PLACEHOLDER_ACCOUNT, settings.application_ids[0])
     return settings.model_copy(update={"partner_event_source": source})
 
 

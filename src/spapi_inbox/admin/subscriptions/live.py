@@ -15,6 +15,8 @@ from spapi_inbox.subscriptions.plan import Comparison, compare, refused, types_t
 from spapi_inbox.wiring.services import Services
 
 EVERY_TYPE = "*"
+# No real account. A source in it stands in for one that the settings file does not name.
+PLACEHOLDER_ACCOUNT = "000000000000"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def undeployed(local: Settings | None, services: Services) -> str | None:
         return None
     here, there = ({d.type: d for d in each.desired_subscriptions()} for each in (local, deployed))
     keys = [type for type in TYPES if here.get(type) != there.get(type)]
-    if local.partner_event_source not in (None, deployed.partner_event_source):
+    source = deployed.partner_event_source
+    placeholder = source is not None and f"/{PLACEHOLDER_ACCOUNT}/" in source
+    if local.partner_event_source != source and (local.partner_event_source or not placeholder):
         keys.append("partner_event_source")
     if not keys:
         return None
