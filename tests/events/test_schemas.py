@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from spapi_inbox.events import ListingChanged
+from spapi_inbox.events import Change, ListingChanged
 from spapi_inbox.events.schemas import FOLDER, MODELS, schema_path, schema_text
 
 pytestmark = pytest.mark.xdist_group("events")
@@ -35,3 +35,11 @@ def test_the_schema_refuses_a_listing_without_its_issues(story):
     detail = story.events()[0]
     del detail["after"]["issues"]
     assert not validator(ListingChanged).is_valid(detail)
+
+
+def test_a_change_name_from_a_later_release_breaks_no_consumer(story):
+    detail = story.events()[0] | {"changes": ["other", "brand_changed"]}
+    validator(ListingChanged).validate(detail)
+    known, unknown = ListingChanged.model_validate(detail).changes
+    assert known is Change.OTHER
+    assert unknown == "brand_changed"

@@ -2,7 +2,7 @@
 
 import shlex
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -91,7 +91,8 @@ class ListingChanged(Event):
     asin: str | None
     revision: int
     changed_at: str
-    changes: list[Change]
+    # A name that a later release adds stays plain text.
+    changes: list[Annotated[Change | str, Field(union_mode="left_to_right")]]
     before: Facts | None
     # Only `Facts` in a history entry, and in an event that release 0.1 published.
     after: FlatListing | SkipJsonSchema[Facts] = Field(union_mode="left_to_right")
