@@ -37,6 +37,8 @@ def test_it_says_what_it_wrote(world, cli):
         "postgresql://127.0.0.1:hunter2/d",
         "postgresql://u:hunter2@[::1/d",
         "postgresql://u@127.0.0.1:1/d?password=hunter2&colour=red",
+        "postgresql://u@127.0.0.1:1/d?password=a&hunter2=b",
+        "postgresql://u:a/b?hunter2=c@127.0.0.1:1/d",
     ],
 )
 def test_a_bad_url_is_refused_without_its_password(cli, tmp_path, monkeypatch, url):
@@ -44,6 +46,13 @@ def test_a_bad_url_is_refused_without_its_password(cli, tmp_path, monkeypatch, u
     monkeypatch.setenv("PGPORT", "1")
     assert "hunter2" not in refusal(cli("sync", url, "--follow"))
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "named"), [("schema=public", "search_path"), ("sslmode=disable&pool=5", "`pool`")]
+)
+def test_a_parameter_that_only_prisma_or_rails_knows_is_named(cli, query, named):
+    assert named in refusal(cli("sync", f"postgresql://u:hunter2@127.0.0.1:1/d?{query}"))
 
 
 def test_a_file_that_is_no_database_is_left_as_it_is(cli, tmp_path):

@@ -127,13 +127,30 @@ def _libpq_options(address: str) -> dict[str, str]:
         f"The PostgreSQL URL is malformed. {_FORMS} "
         "Give the password in PGPASSWORD, or percent-encode it."
     )
+    # A bare '@' or '/' in a password makes part of it the host or port, which errors show.
+    if re.search(r"[@/][^?]*@", address):
+        raise malformed
+    _refuse_unknown_parameters(address)
     try:
         parsed = psycopg.conninfo.conninfo_to_dict(f"postgresql://{address}")
     except (psycopg.Error, UnicodeError):
         raise malformed from None
     options = {name: str(value) for name, value in parsed.items()}
-    # A bare '@' or '/' in a password makes part of it the host or port, which errors show.
-    stray_at = re.search(r"[@/][^?]*@", address)
-    if stray_at or not re.fullmatch(r"[0-9,]*", options.get("port", "")):
+    if not re.fullmatch(r"[0-9,]*", options.get("port", "")):
         raise malformed
     return options
+
+
+def _refuse_unknown_parameters(address: str) -> None:
+    """Rails and Prisma add parameters of their own to a DATABASE_URL."""
+    import psycopg
+
+    known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+    # What comes before an '@' may be a password. libpq reads `ssl=true` as `sslmode=require`.
+    query = address.rpartition("@")[2].partition("?")[2]
+    for name in re.findall(r"(?:^|&)(\w+)=", query):
+        if name in ("password", "sslpassword"):
+            return  # What follows may be the rest of it.
+        if name not in known | {"ssl", "requiressl"}:
+            cure = "Use options=-csearch_path%3DNAME." if name == "schema" else "Leave it out."
+            raise BadInput(f"PostgreSQL has no URL parameter `{name}`. {cure}")
