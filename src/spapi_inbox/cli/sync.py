@@ -70,17 +70,24 @@ def _sync(context: typer.Context, url: str, follow: bool) -> None:
 
 
 def _report(pages: Iterable["Progress"], clock: Clock) -> None:
-    """A line every few seconds while there is news, and one on first catching up."""
+    """A line every few seconds while there is news, and one on catching up or being held up."""
     total, reported, reported_at, caught_up = 0, 0, clock.now(), False
+    was_held_up = False
     for page in pages:
         total += page.changes
         due = total > reported and clock.now() - reported_at >= _SECONDS_BETWEEN_LINES
-        arrived = not (page.more or caught_up)
+        held_up = page.behind > 0 and not page.more
+        arrived = not page.more and (not caught_up or held_up != was_held_up)
         if not (due or arrived):
             continue
         if page.refilling:
             state = "Reading every record."
+        elif held_up:
+            state = (
+                f"The stack's publisher is {page.behind:,.0f} s behind: see `spapi-inbox health`."
+            )
         else:
             state = f"About {page.behind:,.0f} s behind." if page.more else "Up to date."
         print_note(f"{total:,} change{'' if total == 1 else 's'} written. {state}")
         reported, reported_at, caught_up = total, clock.now(), not page.more
+        was_held_up = held_up
