@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from spapi_inbox.runtime.clock import MINUTE, iso
+from spapi_inbox.store.status import Survey
 from tests.api.shop import imported
 from tests.sync.following import edit, the_copy
 from tests.sync.postgres import PASSWORD
 from tests.sync.tables import Tables
+from tests.world import SELLER
 
 
 def refusal(result):
@@ -22,6 +25,27 @@ def test_it_says_what_it_wrote(world, cli):
     world.events()
     assert cli("sync", "sqlite:///shop.db").stderr == "4 changes written. Up to date.\n"
     assert Tables("sqlite:///shop.db").listings() == the_copy(world)
+
+
+def test_it_is_not_up_to_date_while_the_publisher_is_stopped(world, cli):
+    imported(world, 2)
+    world.events()
+    cli("sync", "sqlite:///shop.db")
+    stopped_at = world.clock.now()
+    world.notify(world.amazon.edit(SELLER, "US", "SKU-000000", title="New"))
+    world.run(10 * MINUTE)
+    world.services.store.surveys.put(Survey(world.clock.now(), canary_waiting_since=stopped_at))
+
+    assert "publisher is" in cli("sync", "sqlite:///shop.db").stderr
+    [state] = Tables("sqlite:///shop.db").sql("SELECT * FROM spapi_sync")
+    assert state["current_as_of"] < iso(stopped_at + 2 * MINUTE)
+    world.events()
+    assert cli("sync", "sqlite:///shop.db").stderr == "1 change written. Up to date.\n"
+
+
+def test_it_is_not_up_to_date_while_one_shard_of_the_stream_lags(world, cli):
+    world.services.store.publisher.note_lag(world.clock.now())
+    assert "publisher is 600 s behind" in cli("sync", "sqlite:///shop.db").stderr
 
 
 @pytest.mark.parametrize(
