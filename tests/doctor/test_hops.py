@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from spapi_inbox.local.sandbox import with_partner_source
+from spapi_inbox.local.simulator.subscriptions import partner_source
 from spapi_inbox.settings import Settings
 from tests.doctor.patient import AMAZON, EVENTS, QUEUE, RULE, Patient, statement
-from tests.world import SELLER
+from tests.world import APPLICATION, SELLER
 from tests.world.dynamodb import aws_error
 
 
@@ -45,12 +46,13 @@ def refuse_unless_from_another_rule(p):
     p.parts.queue_policy[1]["Condition"] = {"ArnEquals": {"aws:SourceArn": RULE + "-other"}}
 
 
+def lose_the_source_from_the_settings_file(p):
+    p.deploy(partner_event_source=partner_source("111122223333", APPLICATION))
+    Path("spapi-inbox.toml").write_text('application_ids=["a"]')
+
+
 BREAKS = [
-    (
-        "settings",
-        "differ in",
-        lambda p: Path("spapi-inbox.toml").write_text('application_ids=["a"]'),
-    ),
+    ("settings", "differ in", lose_the_source_from_the_settings_file),
     ("credentials", "invalid_client", lambda p: p.amazon.rotate_secret()),
     ("credentials", "expired", lambda p: p.amazon.expire_secret()),
     ("credentials", "not set", lambda p: p.aws.secretsmanager.values.pop("application")),
