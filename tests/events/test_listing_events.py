@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.domain.record import State
 from spapi_inbox.events import Facts, FlatListing, ListingChanged
 from spapi_inbox.kinds.listings.changes import describe_change
 from spapi_inbox.kinds.listings.flat import flatten
@@ -112,3 +113,10 @@ def test_an_event_of_release_0_1_claims_no_title_issues_or_attributes(world):
     old = {name: event[name] for name in kept} | {"after": event["before"], "changes": ["other"]}
     opened = ListingChanged(**old).model_dump()
     assert (opened["after"], opened["changed_attributes"]) == (event["before"], None)
+
+
+def test_a_listing_that_returns_with_another_title_says_so(world):
+    last = world.document(SKU)
+    event = describe_change(replace(last, state=State.DELETED), shown(last, itemName="Kettle"))
+    assert {"returned", "title_changed"} <= set(event.changes)
+    assert (event.title_change.old, event.title_change.new) == ("Lamp", "Kettle")

@@ -44,7 +44,7 @@ def describe_change(old: Record | None, new: Record) -> ListingChanged | None:
         return None
 
     flat = flatten(new)
-    was = flatten(edited) if edited else flat
+    was = flatten(old) if old else flat
     title, image = _text_change(was.title, flat.title), _text_change(was.image_url, flat.image_url)
     submitted = _overridden_title(new)
     overridden = bool(submitted)
