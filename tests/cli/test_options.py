@@ -24,8 +24,10 @@ FILTERS = {
 
 
 def test_every_filter_can_be_repeated():
+    # A control of the local Amazon filters nothing: it changes one seller in one marketplace.
+    options = [(words, o) for words, o in OPTIONS if words[:2] != ("local", "amazon")]
     assert [
-        (words, o.name) for words, o in OPTIONS if o.opts[0] in FILTERS and not o.multiple
+        (words, o.name) for words, o in options if o.opts[0] in FILTERS and not o.multiple
     ] == []
 
 
@@ -80,6 +82,8 @@ def test_python_takes_several_values_and_an_empty_list_matches_nothing(world):
         "listings export -o a.csv --output b.csv",
         "inbox list --since 1h --since 2h",
         "doctor --probe --no-probe",
+        "local amazon revoke-token --seller A1 --seller A2",
+        "local amazon finish-feed --marketplace US --marketplace CA",
     ],
 )
 def test_any_other_option_is_refused_with_two_values(cli, line):

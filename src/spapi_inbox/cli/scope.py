@@ -25,10 +25,6 @@ def filter_option(name: str, metavar: str, help: str) -> Any:
 
 
 SellerOption = Annotated[list[str] | None, filter_option("--seller", "ID", "Only this seller.")]
-MarketplaceOption = Annotated[
-    list[str] | None,
-    filter_option("--marketplace", "M", "Only this marketplace: its id or country."),
-]
 SkuOption = Annotated[list[str] | None, filter_option("--sku", "SKU", "Only this SKU.")]
 NO_SELLERS = "No seller is registered. Add one with `spapi-inbox sellers add`."
 
