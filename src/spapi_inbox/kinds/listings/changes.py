@@ -64,7 +64,7 @@ def describe_change(old: Record | None, new: Record) -> ListingChanged | None:
         asin=listing.asin(new.item),
         revision=new.revision,
         changed_at=iso(new.changed_at),
-        changes=changes,
+        changes=[*changes],
         before=before if old else None,
         after=flat.model_copy(update=dict(after)),  # a deleted listing has no price or quantity
         issues_raised=raised,
