@@ -119,6 +119,18 @@ def test_a_table_of_the_users_with_our_name_is_left_alone(cli, tables, name):
     assert tables.sql(f"SELECT * FROM {name}") == [{"sku": "mine"}]
 
 
+@pytest.mark.parametrize("what", ["TABLE", "VIEW"])
+def test_a_batch_column_alone_does_not_make_a_table_ours(cli, tables, what):
+    tables.sql(f"CREATE {what} spapi_listings AS SELECT 'mine' AS sku, 1 AS _batch")
+    assert "did not make" in refusal(cli("sync", tables.url))
+    assert tables.sql("SELECT * FROM spapi_listings") == [{"sku": "mine", "_batch": 1}]
+
+
+def test_a_server_may_show_dates_in_any_style(cli, server):
+    url = server.new_schema() + "%20-cDateStyle%3DSQL,DMY"
+    assert [cli("sync", url).exit_code for _ in range(2)] == [0, 0]
+
+
 def test_a_mangled_cursor_is_refused_with_a_cure_that_works(world, cli, tables):
     imported(world, 2)
     cli("sync", tables.url)

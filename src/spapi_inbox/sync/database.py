@@ -100,7 +100,9 @@ class Database:
             raise problem_of(error) from None
 
     def _state(self, connection: Connection) -> Any:
-        row = connection.execute(self._schema.state.select()).first()
+        # The driver cannot read a time from a server whose DateStyle is not ISO.
+        columns = [each for each in self._schema.state.columns if each.name != "current_as_of"]
+        row = connection.execute(select(*columns)).first()
         if row is not None and row.stack_id != self._stack.id:
             raise Problem(
                 f"This database follows another stack, named {row.stack}. Use another "

@@ -10,7 +10,6 @@ from spapi_inbox.sync.schema import BATCH, Schema
 def upgrade(connection: Connection, schema: Schema) -> bool:
     """Add the tables and columns that are missing. Returns whether there were any."""
     inspector = inspect(connection)
-    views = set(inspector.get_view_names())
     changed = False
     for table in schema.metadata.tables.values():
         if not inspector.has_table(table.name):
@@ -18,7 +17,8 @@ def upgrade(connection: Connection, schema: Schema) -> bool:
             changed = True
             continue
         present = {column["name"] for column in inspector.get_columns(table.name)}
-        if BATCH not in present or table.name in views:
+        key = inspector.get_pk_constraint(table.name)["constrained_columns"]
+        if BATCH not in present or key != table.primary_key.columns.keys():
             raise Problem(
                 f"The database has a {table.name} that sync did not make. "
                 "Rename it, or give sync another schema or database."
