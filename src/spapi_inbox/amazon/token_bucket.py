@@ -11,6 +11,7 @@ SLOW_DOWN = 0.7
 SPEED_UP = 1.05
 MIN_RATE = 0.1
 MIN_CAPACITY = 1.25
+COST_WITH_NO_BURST = 1.03  # tokens: a burst of one has no room for network jitter
 # One 429 can be network jitter. Two close together mean that another client uses the quota.
 CONTENTION_WINDOW = 30
 CONTENDED_FOR = 5 * MINUTE
@@ -36,9 +37,10 @@ class TokenBucket:
     @property
     def capacity(self) -> float:
         """One under Amazon's burst, to absorb network jitter. Almost no burst while slowed."""
+        least = min(MIN_CAPACITY, self.operation.burst)
         if self.allow_burst and self.rate >= self.operation.rate:
-            return max(self.operation.burst - 1, MIN_CAPACITY)
-        return MIN_CAPACITY
+            return max(self.operation.burst - 1, least)
+        return least
 
     @property
     def last_used_at(self) -> float:
@@ -62,7 +64,7 @@ class TokenBucket:
 
     def take(self, now: float) -> None:
         self.refill(now)
-        self.tokens -= 1
+        self.tokens -= 1 if self.operation.burst > 1 else COST_WITH_NO_BURST
 
     def reserve(self, earliest: float) -> float:
         """The time of the first token from `earliest` on that no other task has reserved."""
