@@ -23,6 +23,10 @@ def test_every_operation_answers_as_its_model_says(amazon, caller, application):
         amazon.inject(status, times=1)
         caller.search()
     caller.call("GET", "/sellers/v1/marketplaceParticipations")
+    listing = amazon.listing(SELLER, "US", "A")
+    product = {"uri": f"/products/pricing/v0/items/{listing.asin}/offers", "method": "GET"}
+    product |= {"MarketplaceId": listing.marketplace_id, "ItemCondition": "New"}
+    caller.call("POST", "/batches/products/pricing/v0/itemOffers", {"requests": [product]})
     caller.link("reports", caller.request_report()()["reportDocumentId"])
     (feed,) = amazon.finish_feed(SELLER, "US")["payload"].values()
     caller.call("GET", f"/feeds/2021-06-30/feeds/{feed['feedId']}")

@@ -232,6 +232,39 @@ class SetStock(Change):
         return _describe(stock) | stock.figures
 
 
+class SetOffers(ListingChange):
+    """Change the offers on a listing's product. What you leave out stays as it is."""
+
+    price: Decimal | None = Field(default=None, gt=0, max_digits=12, decimal_places=2)
+    """The price of our offer."""
+    rival_price: Decimal | None = Field(default=None, ge=0, max_digits=12, decimal_places=2)
+    """The price of another seller's offer. With 0 it leaves."""
+    buy_box: Literal["cheapest", "ours", "rival", "both", "nobody", "unnamed"] = "cheapest"
+    """Who wins. With `unnamed` the cheapest does, but Amazon does not say so."""
+    end: bool = False
+    """End our offer. Amazon sends nothing until it has a price again."""
+
+    def apply(self, amazon: Simulator) -> Json:
+        if (listing := self.find(amazon)) is None:
+            raise NotFound(f"{self.seller_id} has no listing {self.sku!r} in this marketplace.")
+        if self.end and self.price:
+            raise BadInput("price: an offer that ends has none.")
+        us, rival = self.seller_id, "A1SIMULATEDRIVAL"
+        winners = {"ours": [us], "rival": [rival], "both": [us, rival], "nobody": []}
+        rivals = {rival: f"{self.rival_price:.2f}"} if self.rival_price else {}
+        shown = amazon.change_offers(
+            *self.where(amazon),
+            listing.asin,
+            listing.condition.partition("_")[0].title(),
+            our_price=f"{self.price:.2f}" if self.price else None if self.end else ...,
+            rivals=None if self.rival_price is None else rivals,
+            winners=winners.get(self.buy_box),
+            names_winners=self.buy_box != "unnamed",
+            notify=True,
+        )
+        return _describe(listing) | {"winners": [o.seller_id for o in shown.offers if o.winner]}
+
+
 class FinishFeed(Change):
     """Finish a listings feed, with its report. No listing changes."""
 
@@ -269,6 +302,7 @@ CONTROLS: Final[dict[str, type[Control]]] = {
     "unsuppress-listing": UnsuppressListing,
     "delete-listing": DeleteListing,
     "set-stock": SetStock,
+    "set-offers": SetOffers,
     "finish-feed": FinishFeed,
 }
 

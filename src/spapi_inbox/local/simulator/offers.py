@@ -124,7 +124,7 @@ class Offers:
             code, message = refused if status == 400 else ("InternalFailure", "Try again.")
             return entry | {"body": {"errors": [{"code": code, "message": message}]}}
         shown = next(each for each in reversed(versions) if each.shown_at <= call.now)
-        payload = {
+        payload: Json = {
             "ASIN": asin,
             "marketplaceId": marketplace,
             "ItemCondition": condition,
