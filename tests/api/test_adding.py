@@ -3,7 +3,7 @@
 import pytest
 from botocore.exceptions import ClientError
 
-from spapi_inbox import BadInput, Conflict, Inbox, Unavailable
+from spapi_inbox import BadInput, Conflict, Inbox, NotFound, Unavailable
 from spapi_inbox.runtime.clock import HOUR
 from tests.subscriptions.account import Account
 from tests.world import SELLER
@@ -197,3 +197,37 @@ def test_a_marketplace_that_neither_token_reads_is_a_warning(world, inbox):
     world.amazon.close_marketplace(SELLER, "CA")
     (added,) = inbox.add_seller(SELLER, refresh_token=world.amazon.add_seller(SELLER))
     assert "Neither this token nor the last reads CA" in added.warnings[0]
+
+
+def test_a_code_that_comes_during_an_erasure_outlasts_it(world, inbox):
+    inbox.add_seller(SELLER, code=new_code(world)[0])
+    inbox.start_removal(SELLER)
+    code, token = new_code(world)
+    with pytest.raises(Conflict, match="token is kept"):
+        inbox.add_seller(SELLER, code=code)
+    assert inbox.remove_seller(SELLER) == []
+    world.clock.sleep(HOUR)
+    inbox.add_seller(SELLER, code=code)
+    assert list(secrets(world).values()) == [token]
+
+
+def test_a_removal_deletes_a_waiting_token_before_it_erases(world, inbox):
+    with pytest.raises(BadInput, match="token is kept"):
+        inbox.add_seller(SELLER, ["DE"], code=new_code(world)[0])
+    inbox.start_removal(SELLER)
+    assert secrets(world) == {}
+    inbox.continue_removals(within=600)
+    assert world.services.store.removals.all() == []
+
+
+def test_a_pasted_code_is_trimmed(world, inbox):
+    code, token = new_code(world)
+    inbox.add_seller(SELLER, code=f" {code}\n")
+    assert list(secrets(world).values()) == [token]
+
+
+@pytest.mark.parametrize("call", ["sellers", "pause_seller", "remove_seller", "sweeps"])
+def test_text_that_can_be_no_seller_id_is_neither_looked_up_nor_quoted(inbox, call):
+    with pytest.raises(NotFound) as refusal:
+        getattr(inbox, call)("Atzr|" + "x" * 2000)
+    assert "Atzr" not in str(refusal.value)

@@ -60,6 +60,9 @@ def stop(services: Services, scope: RemovalScope) -> None:
         services.store.lanes.change(lane.id, status=Status.REMOVED, fault=None, fault_detail=None)
     for lane in scope.shrinking:
         services.store.lanes.remove_marketplaces(lane, scope.requested_ids, services.clock.now())
+    # Only now: a code that is exchanged during the erasure is a new authorisation, and is kept.
+    if scope.whole_seller:
+        PendingTokens(services.store.secrets, scope.seller_id).clear()
 
 
 def is_stopped(scope: RemovalScope) -> bool:
@@ -97,12 +100,10 @@ def wait_for_jobs(services: Services, scope: RemovalScope) -> None:
         services.turns.wait_for_worker(lane.id, until=jobs_end_at)
 
 
-def erase_leftovers(services: Services, scope: RemovalScope, eraser: Eraser) -> None:
+def erase_leftovers(scope: RemovalScope, eraser: Eraser) -> None:
     """What no row leads to."""
     for lane in scope.shrinking:
         eraser.erase_replaced_bodies(scope, lane)
-    if scope.whole_seller:
-        PendingTokens(services.store.secrets, scope.seller_id).clear()
 
 
 def stop_if_added_again(services: Services, scope: RemovalScope) -> None:

@@ -42,6 +42,7 @@ def onboard(
     """Every step can be repeated. A failure to subscribe is a warning: sweeps still run."""
     deadline = inf if within is None else services.clock.now() + within
     wanted = registry.parse_request(seller_id, marketplaces)
+    code = code and code.strip()
     token = _refresh_token(services, seller_id, refresh_token, code, redirect_uri)
     with _saying_that_the_token_is_kept(code):
         _refuse_while_erasing(services, seller_id)

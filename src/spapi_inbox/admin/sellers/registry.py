@@ -77,10 +77,17 @@ def lanes_of(services: Services, seller_id: AnyOf) -> list[Lane]:
         return read()
     lanes = []
     for id in sorted(several(seller_id)):
-        if not (found := read(id)):
+        if not (found := read(possible_id(id))):
             raise unknown_seller(id)
         lanes += found
     return lanes
+
+
+def possible_id(seller_id: str) -> str:
+    """Other text is not looked up, as it may not fit a key, nor quoted, as it may be a token."""
+    if seller_id and not SELLER_ID.fullmatch(seller_id):
+        raise NotFound("That is not a registered seller's id. See `spapi-inbox sellers list`.")
+    return seller_id
 
 
 def unknown_seller(seller_id: str) -> NotFound:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spapi_inbox.admin.sellers.oauth_codes import PendingTokens
-from spapi_inbox.admin.sellers.registry import SELLER_ID, unknown_seller
+from spapi_inbox.admin.sellers.registry import possible_id, unknown_seller
 from spapi_inbox.domain.lane import Status
 from spapi_inbox.domain.marketplaces import MARKETPLACES, find_marketplace
 from spapi_inbox.domain.removal import RemovalScope
@@ -15,11 +15,11 @@ def scope_of(
     services: Services, seller_id: str, marketplaces: Iterable[str] | None
 ) -> RemovalScope:
     """Marketplaces that were already removed are accepted, so that a removal can be repeated."""
-    if not SELLER_ID.fullmatch(seller_id):
-        raise unknown_seller(seller_id)
-    lanes = services.store.lanes.all(seller_id)
+    store = services.store
+    lanes = store.lanes.all(possible_id(seller_id))
     # A seller that failed to be added may have left the token of its OAuth code.
-    if not lanes and not PendingTokens(services.store.secrets, seller_id).read():
+    pending = PendingTokens(store.secrets, seller_id)
+    if not (lanes or store.removals.all(seller_id) or pending.read()):
         raise unknown_seller(seller_id)
     if marketplaces is None:
         return RemovalScope(seller_id, whole_seller=True, closing=tuple(lanes))

@@ -142,7 +142,7 @@ class _Run:
             since = stopped_at - CLOCK_SKEW if number else None
             erasure.erase_once(services, scope, eraser, since)
             if not self._found_more:
-                erasure.erase_leftovers(services, scope, eraser)
+                erasure.erase_leftovers(scope, eraser)
                 self._positions.clear()
                 # Unsubscribe again: a lagging index may have hidden a subscription the first time.
                 return failures or erasure.unsubscribe(services, scope)

@@ -6,7 +6,7 @@ from typing import Literal
 from spapi_inbox.admin.api_record import Time, optional_time
 from spapi_inbox.admin.filters import AnyOf, several
 from spapi_inbox.admin.records import Seller
-from spapi_inbox.admin.sellers.registry import unknown_seller
+from spapi_inbox.admin.sellers.registry import possible_id, unknown_seller
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.settings import Settings
 from spapi_inbox.store.removals import PendingRemoval
@@ -25,7 +25,7 @@ class SellerDetail(Seller):
 def sellers(services: Services, seller_id: AnyOf) -> list[SellerDetail]:
     """A removed lane is listed until it is erased. An unknown seller raises NotFound."""
     found = []
-    for id in [None] if seller_id is None else sorted(several(seller_id)):
+    for id in [None] if seller_id is None else sorted(map(possible_id, several(seller_id))):
         removals = services.store.removals.all(id)
         listed = [
             describe(lane, services.settings, removals, services.clock.now())
