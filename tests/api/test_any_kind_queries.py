@@ -7,6 +7,7 @@ from spapi_inbox import Inbox
 from spapi_inbox.admin.queries.export import csv_lines
 from spapi_inbox.runtime.clock import HOUR
 from tests.pipeline.test_toy_kind import world  # noqa: F401
+from tests.world import SELLER
 
 
 def test_toys_are_paged_searched_counted_and_exported(world):  # noqa: F811
@@ -20,3 +21,9 @@ def test_toys_are_paged_searched_counted_and_exported(world):  # noqa: F811
     assert (last.next, balls.count(), balls.tally().count) == (None, 2, 2)
     text = "".join(csv_lines(toys.spec, toys.find({"name": "kite"})))
     assert [row["colour"] for row in csv.DictReader(io.StringIO(text))] == ["green"]
+
+
+def test_a_removals_plan_counts_toys(world):  # noqa: F811
+    world.toys |= {"kite": "green"}
+    world.run(2 * HOUR)
+    assert Inbox(world.services).plan_removal(SELLER).records["toys"] == len(world.toys)

@@ -132,7 +132,7 @@ def remove(
 ) -> None:
     """Erase a seller, or some of its marketplaces.
 
-    Its subscriptions, listings, history, notifications, holds and token go,
+    Its subscriptions, records, history, notifications, holds and token go,
     and it can't be undone. If it is interrupted or a step fails, run it again. A region's token
     and subscriptions go only with its last marketplace.
 
@@ -147,10 +147,8 @@ def remove(
     countries = sorted({find_marketplace(name).country for name in names or ()})
     only = ",".join(countries)
     subject = f"Seller {seller_id} in {only}" if only else f"Seller {seller_id}"
-    print_note(
-        f"{subject}: listings {removal.listings:,}, holds {removal.holds:,}, "
-        f"subscriptions {removal.subscriptions:,}."
-    )
+    counts = removal.records | {"holds": removal.holds, "subscriptions": removal.subscriptions}
+    print_note(f"{subject}: {', '.join(f'{name} {count:,}' for name, count in counts.items())}.")
     failures = []
     action, noun = (
         ("stop and erase", "marketplace") if only else ("unsubscribe and erase", "seller")

@@ -11,7 +11,7 @@ from spapi_inbox.admin.sellers.removal_scope import scope_of
 from spapi_inbox.admin.subscriptions.removal import unsubscribe_lane
 from spapi_inbox.domain.lane import Lane, Status
 from spapi_inbox.domain.removal import RemovalScope
-from spapi_inbox.kinds.listings.work import LISTING
+from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.reconcile.worker import TIME_TO_FINISH
 from spapi_inbox.runtime.errors import Conflict
 from spapi_inbox.store.erasure import Eraser, reset_followers
@@ -31,6 +31,7 @@ class Removal:
 
     seller_id: str
     listings: int
+    records: dict[str, int]  # of every kind, by its plural
     holds: int
     subscriptions: int
 
@@ -39,15 +40,11 @@ def plan_removal(
     services: Services, seller_id: str, marketplaces: Iterable[str] | None = None
 ) -> Removal:
     scope = scope_of(services, seller_id, marketplaces)
+    records = {kind.flat.plural: _count_records(services, scope, kind) for kind in services.kinds}
     return Removal(
         seller_id,
-        listings=sum(
-            each.state is not None
-            for lane in scope.lanes
-            for id in (*lane.marketplace_ids, *lane.removed_marketplace_ids)
-            if lane in scope.closing or id in scope.requested_ids
-            for each in services.store.work.scan(LISTING, lane.id, id)
-        ),
+        listings=records["listings"],
+        records=records,
         holds=sum(1 for _ in _holds(services.store.holds, scope)),
         subscriptions=sum(
             len(services.store.subscriptions.of_lane(lane.id)) for lane in scope.closing
@@ -116,6 +113,19 @@ def stop_if_added_again(services: Services, scope: RemovalScope) -> None:
         raise AddedAgain(
             f"Seller {scope.seller_id} was added again meanwhile, so erasure has stopped."
         )
+
+
+def _count_records(services: Services, scope: RemovalScope, kind: AnyKind) -> int:
+    by_marketplace = "marketplace_id" in kind.flat.key_fields
+    return sum(
+        each.state is not None
+        for lane in scope.lanes
+        for id in (
+            (*lane.marketplace_ids, *lane.removed_marketplace_ids) if by_marketplace else [""]
+        )
+        if scope.covers(lane.id, id)
+        for each in services.store.work.scan(kind.record, lane.id, id)
+    )
 
 
 def _close(services: Services, lane: Lane) -> None:
