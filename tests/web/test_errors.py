@@ -10,6 +10,7 @@ from tests.api.shop import imported
 from tests.api.test_changes import heartbeats
 from tests.web.client import Client
 from tests.world import SELLER, World
+from tests.world.dynamodb import aws_error
 
 TOKEN, CODE = "Atzr|IwEBIsecret-secret_secret", "ANsecretSECRETsecret"
 
@@ -111,9 +112,19 @@ def test_an_expired_cursor_has_a_code_of_its_own(world, http):
     assert http.request("GET", "/v1/changes", {"after": cursor}).failure == (410, "cursor_expired")
 
 
-def test_an_outage_of_aws_gets_a_503(world, http):
+@pytest.mark.parametrize(
+    "error",
+    [
+        EndpointConnectionError(endpoint_url="http://127.0.0.1"),
+        aws_error("TransactionConflictException"),
+        aws_error(
+            "TransactionCanceledException", CancellationReasons=[{"Code": "ThrottlingError"}]
+        ),
+    ],
+)
+def test_an_outage_of_aws_gets_a_503(world, http, error):
     def refuse(*call):
-        raise EndpointConnectionError(endpoint_url="http://127.0.0.1")
+        raise error
 
     world.aws.intercept = refuse
     assert http.request("GET", "/v1/sellers").failure == (503, "unavailable")

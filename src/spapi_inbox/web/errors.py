@@ -14,7 +14,13 @@ from spapi_inbox.runtime.errors import BadInput, CursorExpired, NotFound, Proble
 # Amazon's refresh and access tokens, wherever in a request they were put.
 _TOKEN = re.compile(r"Atz[ar](\||%7C)[\w%.~+/=-]*", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # Hiding a shorter text would only garble the message.
-_THROTTLED = ("Throttl", "ProvisionedThroughputExceeded", "RequestLimitExceeded", "SlowDown")
+_BUSY = (
+    "ProvisionedThroughputExceeded",
+    "RequestLimitExceeded",
+    "SlowDown",
+    "Throttl",
+    "TransactionConflict",
+)
 
 
 class TooLarge(BadInput):
@@ -79,5 +85,7 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 def _is_outage(error: Exception) -> bool:
     if isinstance(error, aws.ClientError):
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-        return status >= 500 or error_code(error).startswith(_THROTTLED)
+        reasons = error.response.get("CancellationReasons", ())  # of a transaction
+        codes = (error_code(error), *(reason.get("Code", "") for reason in reasons))
+        return status >= 500 or any(code.startswith(_BUSY) for code in codes)
     return isinstance(error, aws.ConnectionError | aws.HTTPClientError)
