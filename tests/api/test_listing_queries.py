@@ -275,3 +275,16 @@ def test_an_export_holds_a_batch_of_documents_and_not_the_catalogue(large, lines
     count, streamed = peak(lambda listings: sum(1 for _ in lines(queries.spec, listings)))
     assert count >= 1200
     assert streamed < peak(list)[1] / 2
+
+
+def test_a_blank_search_lists_everything_and_refreshes_nothing(shop):
+    assert shop.count_listings(search=" ") == shop.count_listings()
+    with pytest.raises(Problem, match="blank"):
+        shop.refresh(search=" ", dry_run=True)
+    with pytest.raises(Problem, match="blank"):
+        shop.refresh_part("listings", {"search": ""})
+
+
+def test_a_first_page_of_no_size_is_refused_and_not_called_complete(shop):
+    with pytest.raises(Problem, match="not 0"):
+        shop.first_listings(0)

@@ -50,6 +50,7 @@ class Refresher:
 
     def refresh_part(self, selection: Selection, after: str | None) -> Tally:
         """A bounded part of a refresh, for records of any kind."""
+        _refuse_blank_search(selection)
         part = selection.keys_part(after)
         unknown = _unknown_keys(selection) if after is None else []
         return Tally(self._mark_all(sorted([*part.items, *unknown])), part.next)
@@ -83,6 +84,7 @@ class Refresher:
 
     def _keys(self, filters: Filters) -> Iterable[WorkKey]:
         selection = self._select(filters)
+        _refuse_blank_search(selection)
         unknown = _unknown_keys(selection)
         return heapq.merge((work.key for work in selection.works()), unknown)
 
@@ -92,6 +94,12 @@ class Refresher:
             self._turns.mark_and_wake(lane, [Mark(key, Cause.OPERATOR) for key in chunk])
             marked += len(chunk)
         return marked
+
+
+def _refuse_blank_search(selection: Selection) -> None:
+    """It matches every record, which is rarely meant and spends the seller's quota."""
+    if "" in selection.wanted.get("search", ()):
+        raise BadInput("The search is blank. Give some text, or leave it out to refresh them all.")
 
 
 def _unknown_keys(selection: Selection) -> list[WorkKey]:

@@ -94,12 +94,11 @@ class Selection:
     def first(self, size: int, after: str | None = None) -> Page[Found]:
         """A page that is short only at the end, however far it has to look."""
         items: list[Found] = []
-        while len(items) < size:
+        while True:
             page = self.page(after, min(size - len(items), MAX_LIMIT))
             items += page.items
-            if (after := page.next) is None:
-                break
-        return Page(tuple(items), after)
+            if (after := page.next) is None or len(items) == size:
+                return Page(tuple(items), after)
 
     def works(self) -> Iterator[RecordWork]:
         """The work rows of the matches."""
