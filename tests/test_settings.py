@@ -196,3 +196,14 @@ def test_the_reference_lists_every_key_with_its_default_and_description():
 def test_the_documented_example_loads(load):
     (example,) = re.findall(r"(?s)```toml\n(.*?)```", PAGE)
     assert "ORDER_CHANGE" in desired(load(example, prefix=""))
+
+
+@pytest.mark.parametrize("share", ["0.05", "1.5", '"half"'])
+def test_a_quota_share_is_auto_or_a_usable_fraction(load, share):
+    with pytest.raises(Problem, match='quota_share: must be "auto" or a number'):
+        load(f"quota_share = {share}")
+
+
+@pytest.mark.parametrize("identifier", [None, {"carrierTracking": {"trackingNumber": "1Z"}}])
+def test_a_tracking_identifier_may_be_absent_or_a_carriers_number(identifier):
+    assert SubscriptionSetting(tracking_identifier=identifier).tracking_identifier == identifier

@@ -186,3 +186,25 @@ def test_with_no_seller_the_probe_still_proves_ingest(unregistered):
     assert {"seller tokens", "subscriptions", "reconciler"} <= hops["unknown"].keys()
     assert list(unregistered.services.store.holds.all()) == []
     assert unregistered.events("Notification Received") == []
+
+
+def test_an_outage_at_amazon_is_not_blamed_on_the_credentials(patient):
+    patient.amazon.inject(503, operation="token")
+    patient.deploy()  # forgets the access tokens
+    assert "credentials" in examine(patient, "--no-probe")[1]["unknown"]
+
+
+def test_a_conflicting_subscription_is_fixed_only_by_taking_it_over(patient):
+    patient.cli("subscriptions", "unsubscribe", "FEED_PROCESSING_FINISHED", "--yes")
+    patient.amazon.subscribe(SELLER, "FEED_PROCESSING_FINISHED")
+    assert "--take-over" in examine(patient)[1]["broken"]["subscriptions"]["fix"]
+
+
+def test_a_queue_without_a_key_has_no_key_policy_to_judge(patient):
+    del patient.parts.queue["KmsMasterKeyId"]
+    assert "key policy" in examine(patient)[1]["unused"]
+
+
+def test_a_denial_that_doctor_cannot_judge_is_unknown(patient):
+    patient.parts.queue_policy.append({"Effect": "Deny", "Principal": "*", "NotAction": "sqs:Get*"})
+    assert "queue policy" in examine(patient)[1]["unknown"]

@@ -195,3 +195,32 @@ def test_a_source_that_amazon_names_without_its_prefix_is_completed(new, monkeyp
     monkeypatch.setattr(new.amazon, "handle", shortened)
     assert new.setup().exit_code == 0
     assert load_settings(FILE).partner_event_source == SOURCE
+
+
+def test_setup_refuses_an_unknown_region_and_writes_nothing(new):
+    result = new.setup("--region", "us-east-1")
+    assert (result.exit_code != 0, "us-east-1" in result.stderr) == (True, True)
+    assert not FILE.exists()
+
+
+def test_setup_does_not_take_a_bus_that_it_may_not_see_for_absent(new):
+    def denied(**request):
+        raise aws_error("AccessDeniedException")
+
+    new.describe_event_bus = denied
+    assert (new.setup().exit_code, FILE.exists()) == (1, False)
+
+
+def test_setup_leaves_the_users_own_settings_and_says_what_to_change(new):
+    FILE.write_text('application_ids = ["another"]\nexisting_partner_bus = false\n')
+    new.has_bus = True
+    said = " ".join(new.setup("--application-id", APPLICATION).stderr.split())
+    assert f"application_ids lacks {APPLICATION}" in said
+    assert "Set existing_partner_bus = true" in said
+    assert load_settings(FILE).application_ids == ("another",)
+
+
+def test_setup_names_a_file_that_it_cannot_write(new):
+    Path(f"{FILE}.draft").mkdir()
+    result = new.setup()
+    assert (result.exit_code, "can't be written" in " ".join(result.stderr.split())) == (1, True)
