@@ -26,6 +26,7 @@ _APIS = (
     "sellers",
     "application-management",
     "product-pricing",
+    "orders",
 )
 
 

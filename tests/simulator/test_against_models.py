@@ -27,6 +27,9 @@ def test_every_operation_answers_as_its_model_says(amazon, caller, application):
     product = {"uri": f"/products/pricing/v0/items/{listing.asin}/offers", "method": "GET"}
     product |= {"MarketplaceId": listing.marketplace_id, "ItemCondition": "New"}
     caller.call("POST", "/batches/products/pricing/v0/itemOffers", {"requests": [product]})
+    order = amazon.orders.place(SELLER, "US", updated_at=amazon.clock.now() - 600, lag=0)
+    caller.call("GET", f"/orders/2026-01-01/orders/{order.id}", includedData="FULFILLMENT")
+    caller.call("GET", "/orders/2026-01-01/orders", createdAfter="2020-01-01T00:00:00Z")
     caller.link("reports", caller.request_report()()["reportDocumentId"])
     (feed,) = amazon.finish_feed(SELLER, "US")["payload"].values()
     caller.call("GET", f"/feeds/2021-06-30/feeds/{feed['feedId']}")

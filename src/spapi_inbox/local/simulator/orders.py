@@ -75,7 +75,7 @@ class Orders:
         with self._amazon._lock:
             number = sum(map(len, self._versions.values())) + 1
             times = self._times(lag) | fields
-            usual = {"id": f"111-0000000-{number:07}", "created_at": times["updated_at"]}
+            usual: Json = {"id": f"111-0000000-{number:07}", "created_at": times["updated_at"]}
             where = {"seller_id": seller, "marketplace_id": find_marketplace(marketplace).id}
             order = Order(**(usual | where | times))
             if order.id in self._versions[seller]:
