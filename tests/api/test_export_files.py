@@ -22,7 +22,7 @@ def test_an_export_writes_into_a_pipe_and_does_not_replace_it(world, cli, tmp_pa
     pipe = tmp_path / "pipe.jsonl"
     os.mkfifo(pipe)
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-    with open(reader, "rb") as file:
+    with os.fdopen(reader, "rb") as file:
         assert cli("listings", "export", "--output", pipe.name).exit_code == 0
         assert b'"sku"' in file.read()
     assert pipe.is_fifo()
