@@ -125,7 +125,8 @@ def _rows(services: Services, lane: Lane, numbers: range) -> Iterator[Write]:
     amazon.add_seller(SELLER)
     writes: list[Write] = []
     recorder: Any = SimpleNamespace(write=lambda *each: writes.extend(each))
-    work = WorkStore(recorder, services.store.types, services.clock, services.pool)
+    quotas = [queue.quota for queue in services.store.work.queues]
+    work = WorkStore(recorder, services.store.types, quotas, services.clock, services.pool)
     for number in numbers:
         sku = f"SKU-{number:06}"
         at = time.time() - 29 * DAY * (1 - number / numbers.stop)

@@ -20,7 +20,7 @@ def wait_for(world, detail_type, count=1, within=HOUR, step=5):
 
 
 def test_an_import_is_finished_only_once_its_listings_are_stored(world, monkeypatch):
-    monkeypatch.setattr("spapi_inbox.kinds.listings.imports.ROWS_PER_STEP", 25)
+    monkeypatch.setattr("spapi_inbox.reconcile.imports.ROWS_PER_STEP", 25)
     begin_import(world, 20)
     for number in range(40):  # search can't return these in a batch, so their reads are slow
         world.amazon.create(SELLER, "US", f"A,{number}")

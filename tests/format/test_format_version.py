@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from spapi_inbox import store
-from spapi_inbox.kinds.listings.imports import IMPORT
+from spapi_inbox.kinds.listings.kind import LISTINGS
 from spapi_inbox.kinds.listings.work import MISSING
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
@@ -25,7 +25,12 @@ NEWER = schema.FORMAT + 1
 REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
 # What the code has added since the sample was saved, with no need of a migration.
 NEWER_PARTITIONS = {"changes", "cleanup", "removals"}
-NEWER_ROWS = {("changes", ""), ("work", IMPORT), ("results", IMPORT), ("work", MISSING)}
+NEWER_ROWS = {
+    ("changes", ""),
+    ("work", LISTINGS.import_task),
+    ("results", LISTINGS.import_task),
+    ("work", MISSING),
+}
 
 
 def first_part(key):

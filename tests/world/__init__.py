@@ -28,7 +28,7 @@ from spapi_inbox.store.subscriptions import Subscription
 from spapi_inbox.wiring.ingest import new_batch, new_ingest
 from spapi_inbox.wiring.publish import publish
 from spapi_inbox.wiring.reconcile import reconcile
-from spapi_inbox.wiring.schedule import wake_due_lanes
+from spapi_inbox.wiring.schedule import start_first_loads, wake_due_lanes
 from spapi_inbox.wiring.services import Services
 from tests.world.aws import Aws
 from tests.world.clock import SimulatedClock, SimulatedExecutor
@@ -58,6 +58,7 @@ class World:
         self.rng = random.Random(seed)
         self.running = []  # the lanes that are in an invocation now
         self._message_ids = count()
+        self._unswept = set()  # sellers
         self.deploy(**settings)
         credentials = Credentials(self.amazon.client_id, self.amazon.client_secret)
         self.services.store.secrets.set_credentials(credentials)
@@ -99,6 +100,7 @@ class World:
         token = self.amazon.add_seller(seller, marketplaces)
         if sweeps:
             return registry.add_seller(self.services, seller, marketplaces, token)
+        self._unswept.add(seller)
         found = list(map(find_marketplace, marketplaces))
         lanes = []
         for region in dict.fromkeys(marketplace.region for marketplace in found):
@@ -162,6 +164,10 @@ class World:
         """The schedule. A minute in which it would find nothing is skipped, for speed."""
         if self.aws.dynamodb.has_work():
             backstop(self.functions["schedule"])
+        if any(kind.switched_by for kind in self.functions["schedule"].kinds_on):
+            lanes = self.functions["schedule"].store.lanes.registered()
+            swept = [lane for lane in lanes if lane.seller_id not in self._unswept]
+            start_first_loads(self.functions["schedule"], swept)
 
     def events(self, detail_type="Listing Changed"):
         """Publish what the stream holds, and return the details of all such events so far."""
@@ -176,7 +182,9 @@ class World:
 
     def key(self, name, seller=SELLER, marketplace="US", kind=LISTING):
         found = find_marketplace(marketplace)
-        return WorkKey(lane_id(seller, found.region), kind, found.id, name)
+        return WorkKey(
+            lane_id(seller, found.region), kind, found.id if kind.per_marketplace else "", name
+        )
 
     def work(self, *where, **options):
         key = self.key(*where, **options)

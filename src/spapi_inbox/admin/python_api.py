@@ -361,7 +361,12 @@ class Inbox:
     @cached_property
     def _sweeps(self) -> Sweeps:
         services = self._services
-        return Sweeps(services.store.work, services.turns, partial(registry.lanes_of, services))
+        return Sweeps(
+            services.store.work,
+            services.turns,
+            services.kinds_on,
+            partial(registry.lanes_of, services),
+        )
 
 
 def _names(marketplaces: Iterable[str]) -> Iterable[str]:

@@ -11,10 +11,10 @@ from spapi_inbox.admin.queries.found import Found
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.record import Item, State
+from spapi_inbox.domain.sweeps import IDLE, SweepProgress
 from spapi_inbox.domain.work import Work
 from spapi_inbox.events import Issue
-from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
-from spapi_inbox.kinds.listings.work import FULL_SWEEP
+from spapi_inbox.reconcile.kind import AnyKind
 
 QUEUED = "queued"  # a sweep's phase from being asked for until its first step
 
@@ -130,7 +130,8 @@ class SweepStatus(ApiRecord):
     """One marketplace's full or recent sweep. The counts are of the one running, else the last."""
 
     seller_id: str
-    marketplace_id: str
+    marketplace_id: str  # empty for a sweep of all the marketplaces of a region
+    records: str  # what it sweeps, such as listings
     kind: str  # full or recent
     phase: str
     running: bool
@@ -145,16 +146,17 @@ class SweepStatus(ApiRecord):
     error: str | None
 
     @classmethod
-    def of(cls, work: Work) -> Self:
-        sweep, full = Sweep.of(work), work.key.type is FULL_SWEEP
-        running = work.dirty or sweep.phase is not Phase.IDLE
+    def of(cls, kind: AnyKind, work: Work) -> Self:
+        sweep, full = kind.progress(work), work.key.type is kind.sweeps[0]
+        running = work.dirty or sweep.phase != IDLE
         if work.restart:
-            sweep = Sweep(finished_at=sweep.finished_at)
+            sweep = SweepProgress(finished_at=sweep.finished_at)
         return cls(
             seller_id=seller_of(work.key.lane),
             marketplace_id=work.key.marketplace_id,
+            records=kind.flat.plural,
             kind="full" if full else "recent",
-            phase=QUEUED if running and sweep.phase is Phase.IDLE else sweep.phase.value,
+            phase=QUEUED if running and sweep.phase == IDLE else str(sweep.phase),
             running=running,
             first_import=full and sweep.finished_at is None,
             started_at=optional_time(sweep.started_at),

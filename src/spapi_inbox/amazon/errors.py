@@ -21,6 +21,13 @@ class LaneFault(Problem):
         self.fault = fault
 
 
+class KindRefused(LaneFault):
+    """No call for one kind of record will work in this lane. Pause that kind alone."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Fault.ROLE, detail)
+
+
 class Outage(LaneFault, Unavailable):
     """No call for this lane will work until Amazon recovers."""
 

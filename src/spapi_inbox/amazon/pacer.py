@@ -33,7 +33,7 @@ class Pacer:
         self._limits = {
             limits.bucket.operation: limits
             for limits in loaded
-            if clock.now() - limits.bucket.last_used_at < STATE_TTL
+            if clock.now() - limits.bucket.last_used_at < max(STATE_TTL, limits.bucket.time_to_fill)
         }
 
     def to_json(self) -> str:
@@ -49,6 +49,11 @@ class Pacer:
     def ready_at(self, operation: Operation) -> float:
         with self._lock:
             return self._of(operation).ready_at(self._clock.now())
+
+    def tokens(self, operation: Operation) -> float:
+        """How many calls could be made at once now."""
+        with self._lock:
+            return self._of(operation).bucket.available(self._clock.now())
 
     def background_ready_at(self, operation: Operation) -> float:
         """Background work waits for this as well as for `ready_at`."""
@@ -102,6 +107,10 @@ class Pacer:
                 breaker.trip(now)
                 bucket.refill(now)
                 bucket.allow_burst = False  # until a call succeeds
+
+    def is_throttled_at_slowest(self, operation: Operation) -> bool:
+        with self._lock:
+            return self._of(operation).bucket.is_throttled_at_slowest
 
     def backing_off(self, operation: Operation) -> bool:
         with self._lock:

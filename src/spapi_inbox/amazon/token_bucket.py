@@ -46,21 +46,30 @@ class TokenBucket:
     def last_used_at(self) -> float:
         return max(self.refilled_at, self.reserved_until)
 
+    @property
+    def time_to_fill(self) -> float:
+        return self.operation.burst / self.operation.rate
+
+    @property
+    def is_throttled_at_slowest(self) -> bool:
+        """Whether the last call got a 429, and the rate can be cut no further."""
+        return self.rate <= MIN_RATE and self.slowed_at >= self.refilled_at
+
     def is_idle(self, now: float) -> bool:
         """Whether it is full, at full rate, with nothing reserved and no recent 429."""
         return (
             max(self.reserved_until, self.contended_until, self.background_at) <= now
             and self.slowed_at + CONTENTION_WINDOW <= now
             and self.rate >= self.operation.rate
-            and self._available(now) >= self.capacity
+            and self.available(now) >= self.capacity
         )
 
     def ready_at(self, now: float) -> float:
-        return now + max(1 - self._available(now), 0) / self.rate
+        return now + max(1 - self.available(now), 0) / self.rate
 
     def refill(self, now: float) -> None:
         """Add the tokens earned so far. Call it before the rate or the capacity changes."""
-        self.tokens, self.refilled_at = self._available(now), now
+        self.tokens, self.refilled_at = self.available(now), now
 
     def take(self, now: float) -> None:
         self.refill(now)
@@ -96,5 +105,5 @@ class TokenBucket:
                 self.contended_until = now + CONTENDED_FOR
             self.slowed_at = now
 
-    def _available(self, now: float) -> float:
+    def available(self, now: float) -> float:
         return min(self.tokens + max(now - self.refilled_at, 0) * self.rate, self.capacity)

@@ -5,11 +5,11 @@ import typer
 from spapi_inbox.admin.records import SweepStatus
 from spapi_inbox.cli.output import JsonOption, print_note, print_records
 from spapi_inbox.cli.scope import NO_SELLERS, SellerOption, open_inbox, warn_of_stopped_sellers
-from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.marketplaces import country_of
 from spapi_inbox.runtime.errors import Problem
 
 _COLUMNS = (
-    *("seller_id", "marketplace", "kind", "phase", "checked", "marked", "unannounced"),
+    *("seller_id", "marketplace", "records", "kind", "phase", "checked", "marked", "unannounced"),
     *("finished_at", "next_at", "error"),
 )
 
@@ -48,8 +48,5 @@ def status(
 
 
 def _print(sweeps: list[SweepStatus], as_json: bool) -> None:
-    rows = (
-        sweep.as_dict() | {"marketplace": MARKETPLACES[sweep.marketplace_id].country}
-        for sweep in sweeps
-    )
+    rows = (sweep.as_dict() | {"marketplace": country_of(sweep.marketplace_id)} for sweep in sweeps)
     print_records(rows, as_json=as_json, columns=_COLUMNS, if_empty=NO_SELLERS)

@@ -1,5 +1,6 @@
 """A lane: one seller in one SP-API region. The unit of credentials, quota, lease and pause."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -59,6 +60,14 @@ class Lane:
     removed_marketplace_ids: tuple[str, ...] = ()  # by an operator, and not added again since
     authorised_at: float = 0  # when it was last added; release 0.1 did not store it
     code_digest: str | None = None  # of its latest OAuth code: only public applications get one
+    # `fault` and `closed_marketplace_ids` are about the essential kind. These are about the others.
+    kind_faults: str = "{}"  # JSON: each paused kind's fault and its detail
+    closed_for_kinds: tuple[str, ...] = ()  # `<kind>:<marketplace id>`
+
+    @property
+    def paused_kinds(self) -> dict[str, tuple[Fault, str]]:
+        found = json.loads(self.kind_faults)
+        return {kind: (Fault(fault), detail) for kind, (fault, detail) in found.items()}
 
     @property
     def id(self) -> str:

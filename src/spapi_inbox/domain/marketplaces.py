@@ -57,3 +57,9 @@ def find_marketplace(name: str) -> Marketplace:
     except KeyError:
         known = ", ".join(_BY_COUNTRY)
         raise BadInput(f"Unknown marketplace {name!r}. Use its id or one of {known}.") from None
+
+
+def country_of(marketplace_id: str) -> str:
+    """For display. The empty id stands for all of a lane's marketplaces."""
+    marketplace = MARKETPLACES.get(marketplace_id)
+    return marketplace.country if marketplace else marketplace_id or "all marketplaces"

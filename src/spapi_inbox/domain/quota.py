@@ -13,6 +13,10 @@ class Operation(NamedTuple):
     burst: int
 
 
+# The operation of a quota whose reads make no call, because notifications carry the data.
+NO_CALL = Operation("no call", 1000, 1000)
+
+
 class Priority(StrEnum):
     NOTIFIED = "notified"
     TIMED = "timed"  # rechecks, retries and sweeps to come: the only work that can be not yet due
@@ -36,6 +40,10 @@ class Quota:
     @property
     def last_resort(self) -> "Quota":
         return self.fallback or self
+
+    @property
+    def calls(self) -> bool:
+        return self.operation is not NO_CALL
 
     def queues(self) -> list["Queue"]:
         """Its own and its fallback's. A timer always waits in its own."""

@@ -27,6 +27,11 @@ class Record:
     item: Item  # the last good copy, whatever the state
     saved_at: float | None = None  # of `item`, if the row says; `changed_at` moves with the state
     problem_since: float | None = None  # when what is wrong with `item` began, if we saw it begin
+    placed_in: str | None = None  # its marketplace, if its key has none
+
+    @property
+    def marketplace_id(self) -> str:
+        return self.placed_in or self.key.marketplace_id
 
     @property
     def as_of(self) -> float:
@@ -41,6 +46,16 @@ class RecordWork(Work):
     state: State | None = None  # None until Amazon has shown the record once
     digest: str | None = None
     search_text: str | None = None  # without it, a search must fetch the record
+    placed_in: str | None = None  # the record's marketplace, if its key has none
+    removed: bool = False  # it has no record. The row stays a while, so that revisions go on
+
+    @property
+    def marketplace_id(self) -> str:
+        return self.placed_in or self.key.marketplace_id
+
+    @property
+    def expires(self) -> bool:
+        return self.removed
 
     def found_by(self, *fields: str | None) -> Self:
         """Let searches match these fields without fetching the record, if they fit in the row."""
@@ -57,6 +72,18 @@ class RecordType(WorkType[R]):
 
     is_record = True
 
-    def __init__(self, name: str, row: type[R], quota: Quota, prefix: str | None = None) -> None:
-        super().__init__(name, row, quota)
+    def __init__(
+        self,
+        name: str,
+        row: type[R],
+        quota: Quota,
+        prefix: str | None = None,
+        *,
+        per_marketplace: bool = True,
+    ) -> None:
+        super().__init__(name, row, quota, per_marketplace=per_marketplace)
         self.prefix = f"{name}-" if prefix is None else prefix  # of its history and its lists
+
+    def key(self, lane: str, marketplace_id: str, name: str) -> WorkKey:
+        """The key of a record that is in this marketplace."""
+        return WorkKey(lane, self, marketplace_id if self.per_marketplace else "", name)

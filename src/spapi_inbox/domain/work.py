@@ -41,10 +41,19 @@ class WorkType(str, Generic[W]):
     def __new__(cls, name: str, *_: object, **__: object) -> Self:
         return super().__new__(cls, name)
 
-    def __init__(self, name: str, row: type[W], quota: Quota, *, expires: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        row: type[W],
+        quota: Quota,
+        *,
+        expires: bool = False,
+        per_marketplace: bool = True,
+    ) -> None:
         self.row = row  # Work, or a subclass with fields of its own
         self.quota = quota
         self.expires = expires  # whether the row goes some time after the work is finished
+        self.per_marketplace = per_marketplace  # if not, its keys have "" for a marketplace
 
 
 AnyWorkType = WorkType[Any]
@@ -78,6 +87,13 @@ class Claim(NamedTuple):
     value: str
 
 
+class Snapshot(NamedTuple):
+    """A record's state, as a notification carries it. Only each key's newest is kept."""
+
+    at: float
+    text: str  # JSON
+
+
 class Due(NamedTuple):
     key: WorkKey
     queue: Queue
@@ -94,6 +110,7 @@ class Mark:
     cause: Cause
     named: bool = True  # whether the cause named this marketplace; false when it is our guess
     claim: Claim | None = None
+    snapshot: Snapshot | None = None  # stored by ingest, in the mark's transaction
 
     @property
     def queue(self) -> Queue:
@@ -135,12 +152,22 @@ class Work:
         return self.generation > self.applied_generation
 
     @property
+    def is_blank(self) -> bool:
+        """Whether this stands for a key that has no row yet."""
+        return self.generation == 0 and self.read_at is None
+
+    @property
     def failed(self) -> bool:
         return self.attempts > len(RETRIES)
 
     @property
     def retrying(self) -> bool:
         return self.attempts > len(QUICK_RETRIES) and not self.failed
+
+    @property
+    def expires(self) -> bool:
+        """Whether the row goes some time after nothing is pending."""
+        return self.key.type.expires
 
     @property
     def hot(self) -> bool:
@@ -184,6 +211,10 @@ class Work:
             retry_at=0,
             error=None,
         )
+
+    def without_marks(self) -> Self:
+        """Clear what the marks and rechecks needed, once no read is pending."""
+        return replace(self, notified_at=None, named=False, importing=False, claims=())
 
     def paced(self, now: float, rapid_reads: int) -> Self:
         not_before = now + HOT_READ_EVERY if rapid_reads >= HOT_AFTER else 0

@@ -56,12 +56,19 @@ class Flat(Model):
     state: State
     changed_at: Timestamp
 
+    @classmethod
+    def key_of(cls, marketplace_id: str, name: str) -> dict[str, str]:
+        """The `key_fields` of a record. A kind whose names have several parts overrides this."""
+        return {
+            field: marketplace_id if field == "marketplace_id" else name for field in cls.key_fields
+        }
+
 
 def record_fields(record: Record) -> dict[str, Any]:
     """The fields of `Flat`, which every kind has."""
     return {
         "seller_id": seller_of(record.key.lane),
-        "marketplace_id": record.key.marketplace_id,
+        "marketplace_id": record.marketplace_id,
         "revision": record.revision,
         "state": record.state,
         "changed_at": iso(record.changed_at),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spapi_inbox.domain.lane import Fault, Lane, Status, seller_of
-from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.marketplaces import MARKETPLACES, country_of
 from spapi_inbox.health.readings import MOST_COUNTED, Readings, Trouble, is_running, scope_digest
 from spapi_inbox.kinds.listings.work import ASIN, FEED, FULL_SWEEP, MISSING, RECENT_SWEEP
 from spapi_inbox.kinds.registry import AUDIT
@@ -154,6 +154,22 @@ def paused_lane(readings: Readings) -> Findings:
                 f"{lane.id}: Amazon refuses every read in {names} and answers for the seller's "
                 "other marketplaces. The seller has probably stopped selling there.",
                 f"sellers remove {lane.seller_id} --marketplaces {names}",
+            )
+        yield from _paused_kinds(readings, lane)
+
+
+def _paused_kinds(readings: Readings, lane: Lane) -> Findings:
+    for kind in readings.kinds:
+        name = kind.flat.plural
+        if pause := lane.paused_kinds.get(kind.record):
+            yield Finding(
+                f"{lane.id}: reads of {name} are paused ({pause[0]}). {pause[1]}", "doctor"
+            )
+        if closed := [id for id in kind.closed_in(lane) if id not in lane.closed_marketplace_ids]:
+            yield Finding(
+                f"{lane.id}: Amazon refuses to show {name} in {','.join(map(country_of, closed))}. "
+                f"Check that the seller has any there, and that the {kind.role} role covers it.",
+                "doctor",
             )
 
 

@@ -1,7 +1,7 @@
 """What the rules judge: the last survey, and everything that is cheap enough to read afresh."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,6 +11,7 @@ from spapi_inbox.domain.quota import Priority
 from spapi_inbox.domain.work import Work, WorkKey
 from spapi_inbox.health.sources import Queues, Sources
 from spapi_inbox.notifications.types import TYPES, Effect
+from spapi_inbox.reconcile.kind import AnyKind, kind_of
 from spapi_inbox.store.holds import FOREIGN, SAMPLED_CAUSES, HoldSummary
 from spapi_inbox.store.notices import Notice
 from spapi_inbox.store.removals import PendingRemoval
@@ -64,6 +65,7 @@ class Readings:
     publisher: PublisherProgress
     removals: list[PendingRemoval]
     public_application: bool
+    kinds: Sequence[AnyKind]  # those that are on
 
 
 def gather(
@@ -84,12 +86,13 @@ def gather(
         notices=store.notices.latest(),
         drift=drift(store),
         holds=_holds(store, lanes),
-        failed=_trouble(store, FAILED, by_id),
-        retrying=_trouble(store, RETRYING, by_id),
+        failed=_trouble(sources, FAILED, by_id),
+        retrying=_trouble(sources, RETRYING, by_id),
         unpublished=unpublished,
         publisher=store.publisher.get(),
         removals=store.removals.all(),
         public_application=sources.settings.public_application,
+        kinds=sources.kinds,
     )
 
 
@@ -114,14 +117,21 @@ def is_running(lane: Lane) -> bool:
     return lane.status is Status.ACTIVE and not lane.fault
 
 
-def is_closed(lane: Lane | None, key: WorkKey) -> bool:
-    """A closed marketplace has its own finding, so other rules skip its work."""
-    return lane is not None and key.marketplace_id in lane.closed_marketplace_ids
+def is_suspended(kinds: Sequence[AnyKind], lane: Lane | None, key: WorkKey) -> bool:
+    """Rules skip the work of a kind that is off, or that has a finding as paused or closed."""
+    if (kind := kind_of(kinds, key.type)) is None:
+        return True
+    return lane is not None and (
+        key.marketplace_id in kind.closed_in(lane) or kind.record in lane.paused_kinds
+    )
 
 
-def _trouble(store: Store, name: str, lanes: dict[str, Lane]) -> Trouble:
+def _trouble(sources: Sources, name: str, lanes: dict[str, Lane]) -> Trouble:
+    store = sources.store
     listed = islice(store.work.keys_in_trouble(name, page=MOST_COUNTED), MOST_SKIPPED)
-    still_open = (key for key in listed if not is_closed(lanes.get(key.lane), key))
+    still_open = (
+        key for key in listed if not is_suspended(sources.kinds, lanes.get(key.lane), key)
+    )
     keys = list(islice(still_open, MOST_COUNTED))
     works = store.work.tickets(keys)
     dirty = sum(

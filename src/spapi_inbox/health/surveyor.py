@@ -5,26 +5,22 @@ from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.domain.marketplaces import MARKETPLACES
+from spapi_inbox.domain.marketplaces import country_of
 from spapi_inbox.domain.quota import Priority
 from spapi_inbox.domain.record import RecordWork, State
-from spapi_inbox.domain.sweeps import sweep_marks
+from spapi_inbox.domain.sweeps import IDLE, SweepProgress, sweep_marks
 from spapi_inbox.domain.work import AnyWorkType, Due, Work, WorkKey
 from spapi_inbox.health.conditions import BACKLOG_LIMIT, duration, just_confirmed
-from spapi_inbox.health.readings import is_closed
+from spapi_inbox.health.readings import is_suspended
 from spapi_inbox.health.sources import Sources
-from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
-from spapi_inbox.kinds.listings.work import FULL_SWEEP, LISTING, RECENT_SWEEP, Group
+from spapi_inbox.kinds.listings.work import LISTING, Group
 from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.reconcile.wakeups import DueWork
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 
-FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
-RECENT_SWEEP_GRACE = HOUR
 BACKGROUND_LIMIT = HOUR
 MISSING_LIMIT = 25 * MINUTE  # a real deletion is proved well before this
 SAMPLE = 3  # rows read from the head of a list
-LISTING_SWEEPS = (FULL_SWEEP, RECENT_SWEEP)  # these have periods in the settings, and checkpoints
 
 
 @dataclass(frozen=True)
@@ -47,14 +43,15 @@ class Surveyor:
     def __init__(self, sources: Sources, lanes: list[Lane], due: DueWork) -> None:
         self._sources = sources
         self._now = sources.clock.now()
-        self._sweep_types = [each for kind in sources.kinds for each in kind.sweeps]
+        self._kinds = {each: kind for kind in sources.kinds for each in kind.sweeps}
         self._full_sweep_types = [each for kind in sources.kinds for each in kind.sweeps[:1]]
+        self._plurals: dict[str, str] = {kind.record: kind.flat.plural for kind in sources.kinds}
         audits = {lane.id: WorkKey(lane.id, AUDIT) for lane in lanes}
-        sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *self._sweep_types)]
+        sweeps = [mark.key for lane in lanes for mark in sweep_marks(lane, *self._kinds)]
         works = sources.store.work.tickets([*sweeps, *audits.values()])
         # The first `subscriptions reconcile` creates a lane's audit.
         self._subscribed = {id for id, key in audits.items() if works.pop(key, None)}
-        self._sweeps = {key: _progress(work) for key, work in works.items()}
+        self._sweeps = {key: self._kinds[key.type].progress(work) for key, work in works.items()}
         self._marked_at = {key: work.dirty_since for key, work in works.items()}
         self._due_at = {key: work.due_at for key, work in works.items() if work.queue}
         self.swept_at = max((work.read_at or 0 for work in works.values()), default=0)
@@ -65,13 +62,18 @@ class Surveyor:
             entry
             for queue in self._sources.store.work.queues
             for entry in due(lane.id, queue)
-            if not is_closed(lane, entry.key)
+            if not is_suspended(self._sources.kinds, lane, entry.key)
         ]
         marked = [entry for entry in waiting if entry.priority is not Priority.TIMED]
         dirty = [entry.at for entry in marked if entry.key.type.is_record]
-        full = _open_sweeps(lane, self._full_sweep_types)
-        every = _open_sweeps(lane, self._sweep_types)
-        sweeps = [self._sweeps.get(key, Sweep()) for key in every]
+        full = self._open_sweeps(lane, self._full_sweep_types)
+        every = self._open_sweeps(lane, list(self._kinds))
+        # Silence is judged by the essential kind's notifications.
+        sweeps = [
+            self._sweeps.get(key, SweepProgress())
+            for key in every
+            if self._kinds[key.type].essential
+        ]
         late = (self._late(lane, key) for key in every)
         importing = self._importing(full, marked)
         slow = self._slow(marked)
@@ -83,7 +85,7 @@ class Surveyor:
             oldest_dirty_age=max(self._now - min(dirty, default=self._now), 0),
             sweep_age=max((self._age(lane, key) for key in full), default=0),
             missed_at=max(
-                (s.finished_at or 0 for s in sweeps if s.missed and s.phase is Phase.IDLE),
+                (s.finished_at or 0 for s in sweeps if s.missed and s.phase == IDLE),
                 default=0,
             ),
             slow=slow,
@@ -93,11 +95,17 @@ class Surveyor:
             unsubscribed=None if lane.id in self._subscribed else "It has never been subscribed.",
         )
 
+    def _open_sweeps(self, lane: Lane, types: list[AnyWorkType]) -> list[WorkKey]:
+        keys = (mark.key for mark in sweep_marks(lane, *types))
+        return [key for key in keys if not is_suspended(self._sources.kinds, lane, key)]
+
     def _importing(self, full: list[WorkKey], marked: list[Due]) -> str | None:
         """An import ends when its sweep has finished and all that the sweep marked is read."""
         for key in full:
-            if self._sweeps.get(key, Sweep()).finished_at is None:
-                return f"The first import of {_country(key)} has not finished."
+            if self._sweeps.get(key, SweepProgress()).finished_at is None:
+                kind, where = self._kinds[key.type], country_of(key.marketplace_id)
+                what = where if kind.essential else f"{kind.flat.plural} in {where}"
+                return f"The first import of {what} has not finished."
         records = [entry for entry in marked if entry.key.type.is_record]
         # Each queue is read oldest first, so an import's marks are at the head of their lists.
         heads = [
@@ -108,15 +116,13 @@ class Surveyor:
         for work in self._sources.store.work.tickets(heads).values():
             assert isinstance(work, RecordWork)
             if work.importing and work.dirty and work.state is None:
-                country = _country(work.key)
-                return f"The first import of {country} still has {work.key.type}s to read."
+                country, what = country_of(work.key.marketplace_id), self._plurals[work.key.type]
+                return f"The first import of {country} still has {what} to read."
         return None
 
     def _stalled(self, waiting: list[Due]) -> str | None:
         """Background work that has waited too long. Late sweeps have their own rule."""
-        times = [
-            e.at for e in waiting if not e.priority.urgent and e.key.type not in self._sweep_types
-        ]
+        times = [e.at for e in waiting if not e.priority.urgent and e.key.type not in self._kinds]
         waited = self._now - min(times, default=self._now)
         return (
             f"Background work has waited {duration(waited)}." if waited > BACKGROUND_LIMIT else None
@@ -131,23 +137,20 @@ class Surveyor:
         return f"Notified work has waited {duration(waited)}." if waited > BACKLOG_LIMIT else None
 
     def _late(self, lane: Lane, key: WorkKey) -> str | None:
-        settings, sweep = self._sources.settings, self._sweeps.get(key, Sweep())
-        name = f"The {key.type.replace('-', ' ')} of {key.marketplace_id}"
-        if key.type not in LISTING_SWEEPS:
-            late = self._now - self._due_at.get(key, self._now)
-            return f"{name} is {duration(late)} overdue." if late > BACKGROUND_LIMIT else None
-        if key.type is FULL_SWEEP:
-            limit = settings.full_sweep_hours * HOUR * 1.1 + FULL_SWEEP_GRACE
-        elif self._sweeps.get(key._replace(type=FULL_SWEEP), Sweep()).finished_at:
-            limit = settings.recent_sweep_minutes * MINUTE * 1.1 + RECENT_SWEEP_GRACE
-        else:
+        kind, sweep = self._kinds[key.type], self._sweeps.get(key, SweepProgress())
+        name = f"The {key.type.replace('-', ' ')} of {key.marketplace_id or country_of('')}"
+        full = self._sweeps.get(key._replace(type=kind.sweeps[0]))
+        if key.type is not kind.sweeps[0] and full and not full.finished_at:
             return None  # the import is still running, and may delay it
-        if (age := self._age(lane, key)) > limit:
+        if (limit := kind.late_after(key.type, self._sources.settings)) is None:
+            if (late := self._now - self._due_at.get(key, self._now)) > BACKGROUND_LIMIT:
+                return f"{name} is {duration(late)} overdue."
+        elif (age := self._age(lane, key)) > limit:
             return f"{name} has not finished for {duration(age)}."
         return f"{name} is incomplete. {sweep.error}" if sweep.error else None
 
     def _age(self, lane: Lane, key: WorkKey) -> float:
-        sweep = self._sweeps.get(key, Sweep())
+        sweep = self._sweeps.get(key, SweepProgress())
         since = sweep.finished_at or sweep.started_at or self._marked_at.get(key) or lane.added_at
         return max(self._now - since, 0)
 
@@ -181,17 +184,3 @@ class Surveyor:
 def _notified_at(entry: Due, work: Work | None) -> float:
     """A key's due time is that of its first mark, which may be the import's."""
     return work.notified_at if work and work.importing and work.notified_at else entry.at
-
-
-def _open_sweeps(lane: Lane, types: list[AnyWorkType]) -> list[WorkKey]:
-    return [mark.key for mark in sweep_marks(lane, *types) if not is_closed(lane, mark.key)]
-
-
-def _progress(work: Work) -> Sweep:
-    """Only the listings' checkpoints are read. Another sweep counts as finished at each step."""
-    return Sweep.of(work) if work.key.type in LISTING_SWEEPS else Sweep(finished_at=work.read_at)
-
-
-def _country(key: WorkKey) -> str:
-    marketplace = MARKETPLACES.get(key.marketplace_id)
-    return marketplace.country if marketplace else key.marketplace_id

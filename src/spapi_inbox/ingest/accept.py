@@ -10,7 +10,7 @@ from spapi_inbox.ingest.routing import Route, Router
 from spapi_inbox.notifications.parse import Hold, Notification
 from spapi_inbox.notifications.types import Effect
 from spapi_inbox.runtime.clock import Clock, parse_time
-from spapi_inbox.store import Write
+from spapi_inbox.store import Key, Write
 from spapi_inbox.store.notices import SECRET, Notice
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.work import mark
@@ -60,13 +60,22 @@ class Ingest:
     def _commit(self, identity: str, notification: Notification, route: Route) -> str | None:
         now = self._clock.now()
         keys = [each.key for _, each in route.marks]
-        # Only the inbox row has a condition, so a refusal can only mean that it exists.
-        refused = self._store.commit(
+        writes = [
             self._store.inbox.put(identity, notification, route.seller_id, keys, now),
             *(mark(lane, each, now) for lane, each in route.marks),
+            *(
+                self._store.snapshots.put(each.key, each.snapshot, now)
+                for _, each in route.marks
+                if each.snapshot
+            ),
             *self._notices(notification, route, now),
-        )
-        return refused.row["content"] if refused else None
+        ]
+        while refused := self._store.commit(*writes):
+            # Either the inbox has it already, or a newer snapshot is stored and ours is left out.
+            if Key.of(refused.row) == writes[0].key:
+                return str(refused.row["content"])
+            writes.remove(next(each for each in writes if each.key == Key.of(refused.row)))
+        return None
 
     def _notices(self, notification: Notification, route: Route, now: float) -> Iterable[Write]:
         match notification.effect:

@@ -107,11 +107,13 @@ class IngestBatch:
 
     def _accept_under_key_lock(self, notification: Notification) -> Receipt:
         """Transactions on one work key would cancel each other, so they run in series."""
-        subject = (notification.skus, notification.asins, notification.reference)
-        key = (
-            notification.seller_id,
-            subject if notification.action == "read" else notification.id,
+        subject = (
+            (notification.order_id,)
+            if notification.order_id
+            else (*notification.skus, *notification.asins, notification.reference)
         )
+        marks = notification.effect.marks_work
+        key = (notification.seller_id, subject if marks else notification.id)
         lock = self._key_locks.setdefault(key, threading.Lock())
         if not lock.acquire(timeout=WAIT_FOR_KEY):
             raise TimeoutError("An earlier record for the same key is still being written")

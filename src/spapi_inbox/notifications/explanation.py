@@ -9,6 +9,7 @@ _REASONS = {
     Effect.READ_LISTING: "The listing is read from Amazon.",
     Effect.READ_ASIN: "The ASIN is searched for, and its listings are read.",
     Effect.READ_FEED: "The feed's result is read, then the listings that it names.",
+    Effect.READ_RECORD: "Recorded and published; its record is updated if that kind is on.",
     Effect.WAKE_SWEEP: "Recorded and published; a sweep that asked for this report goes on.",
     Effect.ACCOUNT_STATUS: "Recorded and published; an account that leaves NORMAL alarms.",
     Effect.SECRET_EXPIRY: "Recorded and published; the coming expiry alarms.",

@@ -76,6 +76,10 @@ class Notification:
     def action(self) -> Action:
         return "hold" if self.problem else self.effect.action
 
+    @property
+    def is_published(self) -> bool:
+        return self.action == "note" or TYPES.get(self.type, UNKNOWN).also_published
+
 
 class _Unreadable(Exception):
     """Carries the reason for a rejection."""

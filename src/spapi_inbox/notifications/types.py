@@ -14,6 +14,7 @@ class Effect(StrEnum):
     READ_LISTING = "read_listing"
     READ_ASIN = "read_asin"
     READ_FEED = "read_feed"
+    READ_RECORD = "read_record"  # noted whatever it holds, and marks a record if its kind is on
     WAKE_SWEEP = "wake_sweep"
     ACCOUNT_STATUS = "account_status"
     SECRET_EXPIRY = "secret_expiry"
@@ -26,6 +27,10 @@ class Effect(StrEnum):
             return "read"
         return "hold" if self is Effect.HOLD else "note"
 
+    @property
+    def marks_work(self) -> bool:
+        return self.action == "read" or self is Effect.READ_RECORD
+
 
 @dataclass(frozen=True, kw_only=True)
 class NotificationType:
@@ -35,6 +40,7 @@ class NotificationType:
     version: str | None = "1.0"  # to subscribe with; None if the API takes no subscription
     also_reads: tuple[str, ...] = ()  # versions that Amazon delivers under that subscription
     effect: Effect = Effect.NOTE
+    also_published: bool = False  # although its action is "read"
     wrapper: str | None = None
     seller: tuple[str, ...] = ()  # the first path that names a seller wins
     sku: str | None = None
@@ -71,10 +77,11 @@ def _listing_change(version: str) -> NotificationType:
     )
 
 
-def _asin_change(family: str) -> NotificationType:
+def _asin_change(family: str, *, also_published: bool = False) -> NotificationType:
     return NotificationType(
         channel="eventbridge",
         effect=Effect.READ_ASIN,
+        also_published=also_published,
         asin="asin",
         marketplace="marketplaceId",
         family=family,
@@ -119,9 +126,10 @@ TYPES: dict[str, NotificationType] = {
         marketplace="fulfillmentInventoryByMarketplace.marketplaceId",
         filters=_CEL,
         family="fba_inventory",
+        also_published=True,
     ),
     "ITEM_PRODUCT_TYPE_CHANGE": _asin_change("product_types"),
-    "BRANDED_ITEM_CONTENT_CHANGE": _asin_change("branded_content"),
+    "BRANDED_ITEM_CONTENT_CHANGE": _asin_change("branded_content", also_published=True),
     "FEED_PROCESSING_FINISHED": NotificationType(
         also_reads=("2020-09-04",),
         effect=Effect.READ_FEED,

@@ -6,7 +6,7 @@ from functools import cache
 
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.runtime.clock import Clock
-from spapi_inbox.store.change import CANARY, LANE, Change
+from spapi_inbox.store.change import CANARY, LANE, REMOVED, Change
 from spapi_inbox.store.change_log import RESET, SELLER, ChangeLog, LogEntry
 from spapi_inbox.store.lanes import Lanes, keeps, kept_marketplaces
 from spapi_inbox.store.stream import Stream
@@ -44,8 +44,8 @@ class LogWriter:
         lane_of = cache(self._lanes.get)
         entries = []
         for change in changes:
-            if change.announces in self._record_types:
-                entry = LogEntry(change.announces, *change.record_key)
+            if change.announces in (REMOVED, *self._record_types):
+                entry = LogEntry(*change.record_key)
                 if keeps(lane_of(entry.lane), entry.marketplace_id):
                     entries.append(entry)
             elif change.announces == LANE:
@@ -67,4 +67,5 @@ def _lane_entry_type(old: Lane | None, new: Lane) -> str | None:
 def _shown(lane: Lane) -> Lane:
     """The lane without the fields that followers don't see."""
     resume_at = lane.resume_at if lane.fault else 0
-    return replace(lane, pace="", retried_at=0, deletions_confirmed_at=0, resume_at=resume_at)
+    lane = replace(lane, pace="", retried_at=0, deletions_confirmed_at=0, resume_at=resume_at)
+    return replace(lane, kind_faults="", closed_for_kinds=())

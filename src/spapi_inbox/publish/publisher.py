@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spapi_inbox.domain.record import Record
-from spapi_inbox.events import Event, NotificationReceived
+from spapi_inbox.events import Event, ImportFinished, NotificationReceived
 from spapi_inbox.publish.bus import Bus, BusEntry
 from spapi_inbox.publish.detail import bus_detail, history_detail
 from spapi_inbox.publish.log_writer import LogWriter
@@ -11,7 +11,7 @@ from spapi_inbox.publish.sellers import describe_lane
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime.clock import MINUTE, Clock, iso
 from spapi_inbox.runtime.telemetry import log
-from spapi_inbox.store.change import CANARY, LANE, NOTIFICATION, Change, RawRecord
+from spapi_inbox.store.change import CANARY, LANE, NOTIFICATION, REMOVED, Change, RawRecord
 from spapi_inbox.store.history import History
 from spapi_inbox.store.inbox import Entry
 from spapi_inbox.store.stream import Stream, written_at
@@ -36,6 +36,7 @@ class Publisher:
         self._clock = clock
         self._kinds: dict[str, AnyKind] = {kind.record: kind for kind in kinds}
         self._results = {name: event for kind in kinds for name, event in kind.results.items()}
+        self._results |= {kind.import_task: ImportFinished for kind in kinds}
 
     def publish(self, records: list[RawRecord]) -> list[RawRecord]:
         """Returns the records that could not be published.
@@ -52,11 +53,14 @@ class Publisher:
                 if event:
                     entries.append(BusEntry(change, event.detail_type, bus_detail(event)))
                     if record:
-                        history.append((record.key, record.revision, history_detail(event)))
+                        history.append((record, history_detail(event)))
             except Exception:
                 log.exception("No event could be made", extra={"keys": change.key._asdict()})
                 unpublished.append(change)
         self._history.add(history, self._clock.now())
+        for change in changes:
+            if change.announces == REMOVED:
+                self._delete_history(change)
         unpublished += [entry.source for entry in self._bus.put(entries)]
         if canaries := [change for change in changes if change.announces == CANARY]:
             self._stream.acknowledge(canaries[-1])
@@ -71,6 +75,11 @@ class Publisher:
         oldest = min((written_at(Change(record)) or now for record in records), default=now)
         if now - oldest > LAG_LIMIT:
             self._stream.note_lag(now)
+
+    def _delete_history(self, removal: Change) -> None:
+        type, *place = removal.record_key
+        key = self._kinds[type].record.key(*place)
+        self._history.delete(key, self._stream.removed_revision(removal))
 
     def _event(self, change: Change) -> tuple[Event | None, Record | None]:
         """The change's event, if it has one, and the record whose history it belongs to."""

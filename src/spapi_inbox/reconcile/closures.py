@@ -1,4 +1,4 @@
-"""The work of a marketplace that Amazon refuses: parked, and released when Amazon answers again.
+"""The work of a marketplace in which Amazon refuses a kind: parked until it answers again.
 
 Parked work is due a day later, so that no worker or schedule sees it meanwhile. The marketplace's
 full sweep is not parked: it probes Amazon. When Amazon answers, it reopens the marketplace,
@@ -8,7 +8,7 @@ releases the parked work, and then sweeps.
 from dataclasses import replace
 
 from spapi_inbox.amazon.errors import CallFailed, Throttled
-from spapi_inbox.domain.quota import Priority
+from spapi_inbox.domain.quota import Priority, Quota
 from spapi_inbox.domain.work import Due, Work
 from spapi_inbox.reconcile.context import LaneContext, pending
 from spapi_inbox.reconcile.diagnosis import set_closed
@@ -28,24 +28,19 @@ class Closures:
     def __init__(self, context: LaneContext) -> None:
         self._context = context
 
-    def divert(self, tickets: list[Work]) -> list[Due] | None:
+    def divert(self, quota: Quota, tickets: list[Work]) -> list[Due] | None:
         """Deal with one marketplace's tickets that can't be read now. None if they can."""
-        first, lane = tickets[0], self._context.lane
-        marketplace_id = first.key.marketplace_id
+        context, first = self._context, tickets[0]
+        marketplace_id, kind = first.key.marketplace_id, context.kind
         if not marketplace_id:
             return None
-        if marketplace_id in lane.closed_marketplace_ids or (
-            marketplace_id not in lane.marketplace_ids
-        ):
-            # The worker's copy of the lane may predate `sellers add`.
-            lane = self._context.store.lanes.get(lane.id) or lane
-        now, is_probe = (
-            self._context.now(),
-            first.key.type is self._context.kind_of(first.key).sweeps[0],
-        )
+        lane = context.with_marketplace(marketplace_id)
+        if marketplace_id in kind.closed_in(lane):
+            lane = context.store.lanes.get(lane.id) or lane  # it may have been reopened
+        now, is_probe = context.now(), first.key.type is kind.sweeps[0]
         if marketplace_id not in lane.marketplace_ids:
             return self._write([(ticket, ticket.read(now)) for ticket in tickets])
-        if marketplace_id not in lane.closed_marketplace_ids:
+        if marketplace_id not in kind.closed_in(lane) or not quota.calls:
             return self._release(first) if is_probe and first.error == PARKED else None
         if is_probe:
             return self._probe(first)
@@ -56,7 +51,7 @@ class Closures:
         closed_at = sweep.dirty_since or context.now()
         waiting = replace(sweep, error=PARKED, restart=True, dirty_since=closed_at)
         try:
-            context.kind_of(sweep.key).probe(context, marketplace_id)
+            context.kind.probe(context, marketplace_id)
         except (CallFailed, Throttled):
             wait = min(max(context.now() - closed_at, PROBE_WAITS[0]), PROBE_WAITS[1])
             return self._write([(sweep, waiting.again(context.now() + wait))])
@@ -71,7 +66,8 @@ class Closures:
     def _release(self, sweep: Work) -> list[Due]:
         """Make the parked work due, in as many jobs as it takes, and the sweep last."""
         now, work = self._context.now(), self._context.store.work
-        queues = [queue for queue in work.queues if queue.priority is Priority.TIMED]
+        quotas = self._context.kind.quotas
+        queues = [q for q in work.queues if q.priority is Priority.TIMED and q.quota in quotas]
         until = now + 2 * PARKED_FOR
         keys = [
             key

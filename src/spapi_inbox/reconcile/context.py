@@ -1,4 +1,4 @@
-"""What the jobs of one lane share."""
+"""What the jobs of one kind in one lane share."""
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from spapi_inbox.amazon.client import Client
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.domain.quota import Quota
-from spapi_inbox.domain.work import Due, Work, WorkKey
+from spapi_inbox.domain.work import Due, Work
 from spapi_inbox.reconcile.kind import AnyKind, Completion
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.telemetry import Meter, Metric
@@ -19,25 +18,22 @@ from spapi_inbox.store.stores import Store
 class LaneContext:
     lane: Lane  # the worker keeps it up to date
     client: Client
-    kinds: Sequence[AnyKind]
+    kind: AnyKind
     store: Store
     settings: Settings
     clock: Clock
     meter: Meter
     pool: Executor
+    outage: bool = False  # a probe has found that Amazon is not answering this kind
 
     def now(self) -> float:
         return self.clock.now()
 
-    @property
-    def quotas(self) -> list[Quota]:
-        """Every kind's, each followed by its fallback."""
-        own = (kind.record.quota for kind in self.kinds)
-        return list(dict.fromkeys(each for quota in own for each in (quota, quota.last_resort)))
-
-    def kind_of(self, key: WorkKey) -> AnyKind:
-        """The kind in whose queues the work waits."""
-        return next(kind for kind in self.kinds if kind.record.quota is key.type.quota)
+    def with_marketplace(self, marketplace_id: str) -> Lane:
+        """The lane, read again if it lacks the marketplace: our copy may predate `sellers add`."""
+        if marketplace_id in self.lane.marketplace_ids:
+            return self.lane
+        return self.store.lanes.get(self.lane.id) or self.lane
 
     def complete(self, completions: Sequence[Completion]) -> tuple[list[bool], list[Due]]:
         """Write the marks and then the outcomes. Returns which were accepted, and what is due."""

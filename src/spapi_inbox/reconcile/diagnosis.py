@@ -1,16 +1,18 @@
-"""Whose fault a failed call was: the key's, a marketplace's, the lane's or Amazon's."""
+"""Whose fault a failed call was: the key's, a marketplace's, the kind's or Amazon's."""
 
 from dataclasses import replace
 from enum import Enum, auto
+from typing import Any
 
-from spapi_inbox.amazon.errors import CallFailed, LaneFault
-from spapi_inbox.domain.lane import Fault
+from spapi_inbox.amazon.errors import CallFailed, KindRefused
+from spapi_inbox.domain.sweeps import scopes
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime.telemetry import log
 
 REFUSALS = {400, 401, 403}
+PROBE_FOR = 15  # seconds; a small quota can't probe every marketplace within one job
 
 
 class Blame(Enum):
@@ -23,47 +25,54 @@ class MarketplaceClosed(Exception):
 
 
 def diagnose(context: LaneContext, key: WorkKey) -> Blame:
-    """Probe Amazon. Raises MarketplaceClosed or LaneFault if it refuses all of either."""
-    lane, kind, failed_in = context.lane, context.kind_of(key), key.marketplace_id
-    closed = lane.closed_marketplace_ids
+    """Probe Amazon. Raises MarketplaceClosed or KindRefused if it refuses all of either."""
+    lane, kind, failed_in = context.lane, context.kind, key.marketplace_id
+    closed = kind.closed_in(lane)
     if failed_in in closed:
         raise MarketplaceClosed(failed_in)
-    in_order = sorted(lane.marketplace_ids, key=lambda id: (id != failed_in, id in closed))
+    in_order = sorted(scopes(lane, kind.record), key=lambda id: (id != failed_in, id in closed))
     answered, statuses = _probe(context, kind, in_order)
     # A 400 is about the marketplace that was named. A 403 may be about the whole lane.
-    if statuses.get(failed_in) == 400 or (answered and statuses.get(failed_in) == 403):
+    status = statuses.get(failed_in)
+    if failed_in and (status == 400 or (answered and status == 403)):
         # The full sweep is what reopens a marketplace, so mark it before closing, in case we crash.
         sweep = WorkKey(lane.id, kind.sweeps[0], failed_in)
         context.store.work.mark(lane, [Mark(sweep, Cause.OPERATOR)])
         set_closed(context, failed_in, closed=True)
         raise MarketplaceClosed(failed_in)
-    if answered or set(statuses.values()) == {400}:
+    if answered or (status is None and set(statuses.values()) == {400}):
         return Blame.KEY
     if set(statuses.values()) <= REFUSALS:
-        raise LaneFault(
-            Fault.ROLE,
-            f"Amazon refuses to show this seller's {kind.record}s (HTTP 403). Check that the "
-            f"application has the {kind.role} role and that the token is this seller's.",
-        )
-    context.client.answered = False
+        raise KindRefused(refusal(kind, max(filter(None, statuses.values()))))
+    context.client.answered, context.outage = False, True
     context.client.pacer.back_off(kind.record.quota.last_resort.operation)
     return Blame.OUTAGE
 
 
+def refusal(kind: AnyKind, status: int) -> str:
+    return (
+        f"Amazon refuses to show this seller's {kind.flat.plural} (HTTP {status}). Check that the "
+        f"application has the {kind.role} role and that the token is this seller's."
+    )
+
+
 def set_closed(context: LaneContext, marketplace_id: str, *, closed: bool) -> None:
     """A concurrent job may overwrite this. The next failure or probe then sets it again."""
+    kind = context.kind
     log.warning(
         "Marketplace closed" if closed else "Marketplace reopened",
-        extra={"marketplace_id": marketplace_id},
+        extra={"marketplace_id": marketplace_id, "kind": kind.record},
     )
     lane = context.store.lanes.get(context.lane.id) or context.lane
-    ids = tuple(
-        id
-        for id in lane.marketplace_ids
-        if (closed if id == marketplace_id else id in lane.closed_marketplace_ids)
-    )
-    context.store.lanes.change(lane.id, closed_marketplace_ids=ids)
-    context.lane = replace(context.lane, closed_marketplace_ids=ids)
+    field, entry = "closed_marketplace_ids", marketplace_id
+    if not kind.essential:
+        field, entry = "closed_for_kinds", f"{kind.record}:{marketplace_id}"
+    entries = {*getattr(lane, field)} - {entry}
+    if closed and marketplace_id in lane.marketplace_ids:
+        entries.add(entry)
+    change: dict[str, Any] = {field: tuple(sorted(entries))}
+    context.store.lanes.change(lane.id, **change)
+    context.lane = replace(context.lane, **change)
 
 
 def _probe(
@@ -71,6 +80,7 @@ def _probe(
 ) -> tuple[bool, dict[str, int | None]]:
     """Try marketplaces until one answers. Returns whether one did, and the failures' statuses."""
     statuses: dict[str, int | None] = {}
+    stop_at = context.now() + PROBE_FOR
     for marketplace_id in marketplace_ids:
         try:
             kind.probe(context, marketplace_id)
@@ -81,4 +91,6 @@ def _probe(
         errors = [status for status in statuses.values() if status not in REFUSALS]
         if None in errors or len(errors) == 2:
             break  # silence, or errors in two marketplaces, is an outage
+        if context.now() > stop_at:
+            break
     return False, statuses

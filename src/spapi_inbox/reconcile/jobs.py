@@ -21,7 +21,7 @@ class JobRunner:
 
     def run(self, quota: Quota, tickets: list[Work]) -> list[Due]:
         """Returns when the tickets' keys, and any that the job marked, are due next."""
-        if (due := self._closures.divert(tickets)) is not None:
+        if (due := self._closures.divert(quota, tickets)) is not None:
             return due
         first = tickets[0]
         try:

@@ -23,7 +23,7 @@ class Reads:
     def read(self, quota: Quota, tickets: list[Work]) -> list[Due]:
         """Returns when the tickets' keys, and any that the read marked, are due next."""
         context, key = self._context, tickets[0].key
-        kind = context.kind_of(key)
+        kind = context.kind
         try:
             return self._complete(kind.read(context, quota, tickets))
         except CallFailed as failure:
@@ -65,4 +65,4 @@ class Reads:
     def _log_fields(self, tickets: list[Work]) -> dict[str, object]:
         key = tickets[0].key
         names = [ticket.key.name for ticket in tickets]
-        return {"marketplace_id": key.marketplace_id, self._context.kind_of(key).log_field: names}
+        return {"marketplace_id": key.marketplace_id, self._context.kind.log_field: names}

@@ -4,6 +4,7 @@ from spapi_inbox.amazon.errors import CallFailed, Throttled
 from spapi_inbox.domain.work import Due, Work
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.diagnosis import Blame, diagnose
+from spapi_inbox.reconcile.imports import ending_import
 from spapi_inbox.reconcile.kind import Completion, Step, retry
 from spapi_inbox.runtime.telemetry import log
 
@@ -20,10 +21,10 @@ def run_task(context: LaneContext, step: Step, ticket: Work) -> list[Due]:
 
 def _attempt(context: LaneContext, step: Step, ticket: Work) -> Completion:
     try:
-        return step(context, ticket)
+        return ending_import(context, step(context, ticket))
     except CallFailed as failure:
         log.warning("Task failed", extra={"work": ticket.key, "reason": str(failure)})
         if diagnose(context, ticket.key) is Blame.KEY:
             return retry(context, ticket, failure)
-        probe = ticket.key.type.quota.last_resort.operation
+        probe = context.kind.record.quota.last_resort.operation
         return Completion(ticket, ticket.again(context.client.pacer.ready_at(probe)))

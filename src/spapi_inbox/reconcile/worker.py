@@ -1,6 +1,6 @@
 """One invocation of the reconciler: start a job whenever one of Amazon's quotas allows it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
@@ -24,8 +24,7 @@ SHORTEST_TURN = 2  # then the lane steps aside if another is waiting, or sooner 
 LONGEST_TURN = 3 * MINUTE  # an Express execution is cut off at five
 CHECK_EVERY = 1
 WAIT_OUTSIDE = 2  # a wait for quota this long costs less in the state machine
-MAX_JOBS = 24
-MAX_TASKS = 4
+MAX_TASKS = 4  # of each kind
 
 
 @dataclass(frozen=True)
@@ -39,22 +38,25 @@ class Next:
 class Worker:
     def __init__(
         self,
-        context: LaneContext,
+        contexts: Sequence[LaneContext],
         steps: Mapping[AnyWorkType, Step],
         turns: Turns,
         turn: Turn,
         executor: Executor,
     ) -> None:
-        self._context = context
+        """`contexts` has one for each kind that is on. They share a pacer and a login."""
+        self._contexts = {quota: each for each in contexts for quota in each.kind.quotas}
+        self._context = context = contexts[0]
+        self._is_shared = len(contexts) > 1
         self._turns = turns
         self._executor = executor
         self._clock = context.clock
         self._pacer = context.client.pacer
-        self._quotas = context.quotas
-        self._runner = JobRunner(context, steps)
-        self._faults = Faults(context)
+        self._quotas = list(self._contexts)
+        self._runners = {each.kind.record: JobRunner(each, steps) for each in contexts}
+        self._faults = Faults(contexts)
         self._backlog = Backlog(context.store.work, self._clock, context.pool, turn.lane, turn.id)
-        self._jobs: dict[Future[list[Due]], list[Work]] = {}
+        self._jobs: dict[Future[list[Due]], tuple[Quota, list[Work]]] = {}
         self._busy: set[WorkKey] = set()
         self._checked_at = self._clock.now()
         self._may_step_aside_at = turn.started_at + SHORTEST_TURN
@@ -93,9 +95,12 @@ class Worker:
         return [quota, *(each for each in backed_up if self._pacer.backing_off(each.operation))]
 
     def _start(self, quota: Quota, source: Quota) -> bool:
-        if len(self._jobs) >= MAX_JOBS:
+        """Each kind has its own slots, so jobs that hang hold up no other kind."""
+        context = self._contexts[quota]
+        own = [job[0].key for each, job in self._jobs.values() if self._contexts[each] is context]
+        if len(own) >= context.kind.max_jobs:
             return False
-        tasks = sum(not key.type.is_record for key in self._busy)
+        tasks = sum(not key.type.is_record for key in own)
         keys, is_background = self._backlog.take(
             source,
             quota.batch_size,
@@ -103,7 +108,7 @@ class Worker:
             tasks=tasks < MAX_TASKS,
             background=self._pacer.background_ready_at(quota.operation) <= self._clock.now(),
         )
-        if not keys or not self._faults.log_in():
+        if not keys or (quota.calls and not self._faults.log_in(context)):
             self._backlog.add(Due(key, Queue(source, Priority.NOTIFIED), 0) for key in keys)
             return False
         if tickets := self._due_tickets(keys):
@@ -111,7 +116,8 @@ class Worker:
             if is_background:
                 self._pacer.record_background(quota.operation, self._context.settings.quota_share)
             self._busy.update(ticket.key for ticket in tickets)
-            self._jobs[self._executor.submit(self._runner.run, quota, tickets)] = tickets
+            runner = self._runners[context.kind.record]
+            self._jobs[self._executor.submit(runner.run, quota, tickets)] = quota, tickets
         return True
 
     def _due_tickets(self, keys: list[WorkKey]) -> list[Work]:
@@ -128,14 +134,16 @@ class Worker:
     def _collect(self) -> None:
         """Collect the finished jobs. Any other error than these ends the invocation."""
         for job in [job for job in self._jobs if job.done()]:
-            tickets = self._jobs.pop(job)
+            quota, tickets = self._jobs.pop(job)
             self._busy.difference_update(ticket.key for ticket in tickets)
             try:
                 self._backlog.add(job.result())
             except (Throttled, LaneFault) as error:
                 self._backlog.add(pending(tickets))
                 if isinstance(error, LaneFault):
-                    self._faults.pause(error)
+                    self._faults.pause(self._contexts[quota], error)
+            if self._is_shared and self._pacer.is_throttled_at_slowest(quota.operation):
+                self._pacer.back_off(quota.operation)  # or it would keep the worker for ever
 
     def _must_stop(self) -> bool:
         """Once a second, re-read the lane and see whether another is waiting for a turn."""
@@ -148,7 +156,8 @@ class Worker:
             return True
         if lane.retried_at != self._context.lane.retried_at:
             return True  # an operator asked to retry, and the next invocation has no backoff
-        self._context.lane = lane
+        for context in self._contexts.values():
+            context.lane = lane
         return False
 
     def _turn_is_over(self) -> bool:
@@ -175,7 +184,9 @@ class Worker:
             # Nothing more can start in the shortest turn, so offer the rest to a waiting lane.
             # A turn that did no work runs its length: idle lanes would pass it round in a spin.
             self._may_step_aside_at, self._checked_at = now, 0
-        if WAIT_OUTSIDE <= gap <= HORIZON and not self._backlog.has_a_timer():
+        # Outside, the wait for one kind's quota would delay the others' notifications.
+        must_stay = self._is_shared or self._backlog.has_a_timer()
+        if WAIT_OUTSIDE <= gap <= HORIZON and not must_stay:
             return self._hand_over(WAIT_OUTSIDE)
         if gap <= HORIZON or self._backlog.polled_at < self._poll_until:
             return None

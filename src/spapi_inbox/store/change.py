@@ -12,7 +12,7 @@ from spapi_inbox.store.table import Key
 RawRecord = dict[str, Any]  # as Lambda delivers it, and as `Unpublished` keeps it
 
 # What a row announces, besides a kind's own records and results.
-NOTIFICATION, LANE, CANARY = "notification", schema.LANE, schema.CANARY
+NOTIFICATION, LANE, CANARY, REMOVED = "notification", schema.LANE, schema.CANARY, schema.REMOVED
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Change:
 
     @property
     def announces(self) -> str:
-        """The name of the row's type of record or result, NOTIFICATION, LANE, CANARY, or none."""
+        """The name of the row's type of record or result, one of the above, or none."""
         return self._text(schema.ANNOUNCE)
 
     @property
@@ -29,10 +29,18 @@ class Change:
         return schema.QUIET in self._image
 
     @property
-    def record_key(self) -> tuple[str, str, str]:
-        """The lane, marketplace and name, if the row is a record."""
+    def record_key(self) -> tuple[str, str, str, str]:
+        """The type, lane, marketplace and name, if the row is a record or announces its removal."""
+        lane = self.key.pk.partition("#")[2].partition("#")[0]
+        if self.announces == REMOVED:
+            _, marketplace_id, type, name = self.key.sk.split("#", 3)
+            return type, lane, marketplace_id, name
         marketplace_id, _, name = self.key.sk.partition("#")
-        return self.key.pk.partition("#")[2].partition("#")[0], marketplace_id, name
+        return self.announces, lane, self.placed_in or marketplace_id, name
+
+    @property
+    def placed_in(self) -> str:
+        return self._text(schema.PLACED_IN)
 
     @property
     def key(self) -> Key:

@@ -145,7 +145,7 @@ class Eraser:
         self, scope: RemovalScope, kept: Callable[[], set[str]] | None, page: list[Row]
     ) -> int:
         """`kept` is given for a lane that stays, whose folder is not erased whole."""
-        rows = [row for row in page if _covers_row(scope, Key.of(row))]
+        rows = [row for row in page if _covers_row(scope, row)]
         if kept:  # Objects go first, as only their rows lead to them. Older rows may share one.
             for name in {row["body_object"] for row in rows if "body_object" in row}:
                 if name not in kept():
@@ -158,7 +158,8 @@ class Eraser:
         def covered(change: Change) -> bool:
             if change.seller_id != scope.seller_id or change.announces == LANE:
                 return False  # a lane's change tells followers of the removal
-            return scope.whole_seller or change.key in entries or _covers_row(scope, change.key)
+            row = change.key._asdict() | {schema.PLACED_IN: change.placed_in}
+            return scope.whole_seller or change.key in entries or _covers_row(scope, row)
 
         erased = 0
         for name in list(self.store.unpublished.names()):
@@ -182,7 +183,7 @@ class Eraser:
 
     def _objects_that_stay(self, scope: RemovalScope, partitions: list[str]) -> set[str]:
         rows = (row for name in partitions for row in self._rows(name) if "body_object" in row)
-        return {row["body_object"] for row in rows if not _covers_row(scope, Key.of(row))}
+        return {row["body_object"] for row in rows if not _covers_row(scope, row)}
 
     def _names(self, prefix: str, after: str) -> Iterator[str]:
         while names := self.store.bodies.names(prefix, after=after, most=1000):
@@ -198,8 +199,9 @@ def reset_followers(store: Store, lanes: Iterable[Lane], now: float) -> None:
     store.change_log.append((LogEntry(RESET, lane.id) for lane in lanes), now)
 
 
-def _covers_row(scope: RemovalScope, key: Key) -> bool:
+def _covers_row(scope: RemovalScope, row: Row) -> bool:
+    key = Key.of(row)
     store, _, rest = key.pk.partition("#")
     lane_id = rest.partition("#")[0]
     sort_key = key.sk.partition("#")[2] if store in TASK_PARTITIONS else key.sk
-    return scope.covers(lane_id, sort_key.partition("#")[0])
+    return scope.covers(lane_id, row.get(schema.PLACED_IN) or sort_key.partition("#")[0])

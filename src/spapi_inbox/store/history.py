@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from spapi_inbox.domain.lane import Status
-from spapi_inbox.domain.record import RecordType
+from spapi_inbox.domain.record import Record, RecordType
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.runtime.clock import DAY
 from spapi_inbox.store import schema
@@ -23,24 +23,31 @@ class History:
         self._bodies = bodies
         self._retention = retention_days * DAY
 
-    def add(self, changes: Iterable[tuple[WorkKey, int, str]], now: float) -> None:
-        """Keep each (record, revision, event detail). Adding one again changes nothing.
+    def add(self, changes: Iterable[tuple[Record, str]], now: float) -> None:
+        """Keep each record's event detail. Adding one again changes nothing.
 
         Changes that reach us after their seller or marketplace was erased are not kept.
         """
         lane_of = cache(Lanes(self._table).get)
         writes = {}
-        for record, revision, detail in changes:
-            if (lane := lane_of(record.lane)) and (
+        for record, detail in changes:
+            if (lane := lane_of(record.key.lane)) and (
                 lane.status is Status.REMOVED
                 or record.marketplace_id in lane.removed_marketplace_ids
             ):
                 continue
-            partition, prefix = _location(record)
-            key = Key(partition, f"{prefix}{revision:020}")
-            body = self._bodies.pack(detail, f"{schema.SELLERS_PREFIX}{record.lane}/history/")
-            writes[key] = Write(key, body | {schema.EXPIRES: int(now + self._retention)})
+            partition, prefix = _location(record.key)
+            key = Key(partition, f"{prefix}{record.revision:020}")
+            body = self._bodies.pack(detail, f"{schema.SELLERS_PREFIX}{record.key.lane}/history/")
+            row = {schema.PLACED_IN: record.placed_in, schema.EXPIRES: int(now + self._retention)}
+            writes[key] = Write(key, body | row)
         self._table.write_many(writes.values())
+
+    def delete(self, record: WorkKey, revision: int) -> None:
+        """A record's changes up to a revision."""
+        partition, prefix = _location(record)
+        rows = self._table.query(partition, first=prefix, last=f"{prefix}{revision:020}")
+        self._table.write_many(Write(Key.of(row)) for row in rows)
 
     def of(self, record: WorkKey, now: float, page: int = 100) -> Iterator[dict[str, Any]]:
         """Newest first."""

@@ -55,7 +55,7 @@ class InboxStore:
             "publish_time": notification.publish_time,
             "received_at": round(now, 3),
             "work": _encode(work) if work else None,
-            schema.ANNOUNCE: "notification" if notification.action == "note" else None,
+            schema.ANNOUNCE: "notification" if notification.is_published else None,
             schema.EXPIRES: int(now + self._retention),
             **timeline.listed_at(LISTS[shard(identity, SHARDS)], now, notification, names),
             **self._bodies.pack(notification.text, f"{schema.INBOX_PREFIX}{seller_id or '-'}/"),

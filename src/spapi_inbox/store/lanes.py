@@ -18,7 +18,12 @@ from spapi_inbox.store.table import PRESENT, Key, Row, Table, Write, set_or_remo
 PARTITION = "lanes"
 NOT_RETRIED_SINCE = "attribute_not_exists(#retried_at) OR #retried_at = :retried_at"
 # Stored comma-separated.
-ID_LISTS = ("marketplace_ids", "closed_marketplace_ids", "removed_marketplace_ids")
+ID_LISTS = (
+    "marketplace_ids",
+    "closed_marketplace_ids",
+    "removed_marketplace_ids",
+    "closed_for_kinds",
+)
 
 
 class Lanes:

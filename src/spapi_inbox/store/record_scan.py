@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from spapi_inbox.domain.lane import Lane
-from spapi_inbox.store import records
+from spapi_inbox.store import records, schema
 from spapi_inbox.store.stores import Store
 from spapi_inbox.store.table import Row
 
@@ -20,10 +20,6 @@ class Scan(NamedTuple):
     type: str = ""  # empty just after the lane's seller row
     shard: int = 0
     sort_key: str = ""
-
-    @property
-    def marketplace_id(self) -> str:
-        return self.sort_key.partition("#")[0]
 
 
 # A place, its lane, and the record's row there. The lane's own place has no row.
@@ -70,3 +66,7 @@ class Scanner:
     def _rows(self, partition: str, *, after: str, most: int) -> list[Row]:
         rows = self._store.table.query(partition, first=after, page=most + 1)
         return list(islice((row for row in rows if row["sk"] != after), most))
+
+
+def marketplace_of(row: Row | None) -> str:
+    return str(row.get(schema.PLACED_IN) or row["sk"].partition("#")[0]) if row else ""

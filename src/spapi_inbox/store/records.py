@@ -6,7 +6,8 @@ from typing import Any
 
 from spapi_inbox.domain.record import Item, Record, RecordType, RecordWork, State
 from spapi_inbox.domain.work import WorkKey
-from spapi_inbox.store import schema
+from spapi_inbox.runtime.clock import DAY
+from spapi_inbox.store import results, schema
 from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import Key, Row, Table, Write, listed_as, set_or_remove, shard
 from spapi_inbox.store.work_rows import SHARDS, WorkTypes
@@ -44,6 +45,7 @@ class Records:
             "changed_at": work.read_at,
             "saved_at": work.read_at,
             "problem_since": problem_since,
+            schema.PLACED_IN: work.placed_in,
             "bulk_at": bulk_at,
             schema.ANNOUNCE: key.type,
             schema.QUIET: None if announce else True,
@@ -62,6 +64,17 @@ class Records:
             **self._in_group(work.key, str(work.state)),
         }
         return Write(_row_key(work.key), update=set_or_remove(values), values=values)
+
+    def remove(self, work: RecordWork, now: float) -> tuple[Write, ...]:
+        """The publisher is sent no deletions, so a short-lived row tells it of this one."""
+        key = work.key
+        name = f"{schema.REMOVED}#{work.marketplace_id}#{key.type}#{key.name}"
+        row = {
+            "revision": work.revision,
+            schema.ANNOUNCE: schema.REMOVED,
+            schema.EXPIRES: int(now + DAY),
+        }
+        return Write(_row_key(key)), Write(Key(results.partitions(key.lane)[0], name), row)
 
     def get(self, keys: Iterable[WorkKey]) -> dict[WorkKey, Record]:
         return {key: self.decode(row) for key, row in self.rows(keys).items()}
@@ -87,6 +100,7 @@ class Records:
             changed_at=row["changed_at"],
             saved_at=row.get("saved_at"),
             problem_since=row.get("problem_since"),
+            placed_in=row.get(schema.PLACED_IN),
             item=json.loads(document),
         )
 

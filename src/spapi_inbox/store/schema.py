@@ -33,3 +33,6 @@ UNPUBLISHED_PREFIX = "aws/lambda/"  # where Lambda's own failure destination wri
 
 HOLD_RETENTION_DAYS = 30
 EXPIRING_HOLDS_PREFIX = f"{HOLDS_PREFIX}expiring/"  # release 0.1's bodies are outside it, and stay
+
+REMOVED = "removed"  # announced by the row that stands for a deleted record
+PLACED_IN = "placed_in"  # the marketplace of a row whose key has none

@@ -1,8 +1,9 @@
 """`Store`: everything that a deployment keeps, each part behind its own interface."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from concurrent.futures import Executor
 
+from spapi_inbox.domain.quota import Quota
 from spapi_inbox.domain.work import AnyWorkType
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.settings import Settings
@@ -17,6 +18,7 @@ from spapi_inbox.store.lanes import Lanes
 from spapi_inbox.store.notices import Notices
 from spapi_inbox.store.removals import Removals
 from spapi_inbox.store.secrets import Secrets
+from spapi_inbox.store.snapshots import Snapshots
 from spapi_inbox.store.status import LastRead, PublisherStatus, Surveys
 from spapi_inbox.store.subscriptions import Subscriptions
 from spapi_inbox.store.table import Refused, Table, Write
@@ -33,6 +35,7 @@ class Store:
         unpublished: Unpublished,
         *,
         work_types: Iterable[AnyWorkType],
+        quotas: Container[Quota],
         settings: Settings,
         clock: Clock,
         pool: Executor,
@@ -54,9 +57,10 @@ class Store:
         self.records = records.Records(table, bodies, types)
         self.removals = Removals(table)
         self.results = results.Results(table, bodies, settings.history_retention_days)
+        self.snapshots = Snapshots(table, bodies)
         self.subscriptions = Subscriptions(table)
         self.surveys = Surveys(table)
-        self.work = WorkStore(table, types, clock, pool)
+        self.work = WorkStore(table, types, quotas, clock, pool)
         self.cleanup = Cleanup(table, bodies, self.lanes, unpublished, self.partitions, clock, pool)
 
     def commit(self, *writes: Write) -> Refused | None:

@@ -46,6 +46,9 @@ class Stream:
         decode = self._store.records.decode
         return decode(old) if old else None, decode(new)
 
+    def removed_revision(self, change: Change) -> int:
+        return int(rows(change).new["revision"])
+
     def lanes(self, change: Change) -> tuple[Lane | None, Lane]:
         """The lane before and after."""
         old, new = rows(change)

@@ -10,17 +10,17 @@
   alone, and what the marks left stays in the row: the key is still dirty and due.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import Executor
 from itertools import islice, pairwise
 from typing import cast
 
 from spapi_inbox.domain.lane import Lane, lanes_prefix
-from spapi_inbox.domain.quota import Priority, Queue
+from spapi_inbox.domain.quota import Priority, Queue, Quota
 from spapi_inbox.domain.work import Cause, Due, Mark, W, Work, WorkKey, WorkType
 from spapi_inbox.runtime.clock import Clock, iso
 from spapi_inbox.store import schema, work_rows, work_scan
-from spapi_inbox.store.table import Table, Write, set_or_remove, shard
+from spapi_inbox.store.table import ABSENT, Table, Write, set_or_remove, shard
 from spapi_inbox.store.work_rows import CLAIM, CLAIM_SLOTS, SHARDS, WorkTypes, row_key
 from spapi_inbox.store.work_scan import Run
 
@@ -75,12 +75,15 @@ def _keep_claim(subject: str) -> list[str]:
 
 
 class WorkStore:
-    def __init__(self, table: Table, types: WorkTypes, clock: Clock, pool: Executor) -> None:
+    def __init__(
+        self, table: Table, types: WorkTypes, quotas: Container[Quota], clock: Clock, pool: Executor
+    ) -> None:
+        """Only the queues of `quotas` are ever polled."""
         self._table = table
         self._types = types
         self._clock = clock
         self._pool = pool
-        self.queues = types.queues
+        self.queues = [queue for queue in types.queues if queue.quota in quotas]
 
     def mark(self, lane: Lane, marks: Iterable[Mark]) -> None:
         """Mark keys, each on its own. Ingest marks inside its transaction instead."""
@@ -96,16 +99,24 @@ class WorkStore:
         """The same for the keys of one type, whose rows have that type's own fields."""
         return cast(dict[WorkKey, W], self.tickets(key for key in keys if key.type == type))
 
+    def tickets_or_blanks(
+        self, lane: Lane, type: WorkType[W], keys: Iterable[WorkKey]
+    ) -> dict[WorkKey, W]:
+        """A key with no row gets a blank ticket, which holds for as long as it has none."""
+        blanks = {key: type.row(key, generation=0, revision=lane.first_revision) for key in keys}
+        return blanks | self.tickets_of(type, blanks)
+
     def complete(self, ticket: Work, outcome: Work, *also: Write) -> bool:
         """Write an outcome, and `also` with it, unless the ticket has been superseded."""
         key = row_key(ticket.key)
         held = {"ticket_generation": ticket.generation, "ticket_revision": ticket.revision}
+        condition = ABSENT if ticket.is_blank else TICKET_HOLDS
         refused = self._table.write(
-            Write(key, work_rows.encode(outcome), condition=TICKET_HOLDS, values=held), *also
+            Write(key, work_rows.encode(outcome), condition=condition, values=held), *also
         )
         if refused is None:
             return True
-        if refused.row.get("revision") != ticket.revision:
+        if ticket.is_blank or refused.row.get("revision") != ticket.revision:
             return False
         if not ticket.hot:
             count = "ADD #rapid_reads :one"

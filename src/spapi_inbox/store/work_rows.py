@@ -69,7 +69,7 @@ def encode(work: Work) -> Row:
         row[schema.DUE_SORT_KEY] = iso(work.due_at)
         if work.queue.priority.urgent:
             row["urgent_pk"] = row[schema.DUE_PARTITION_KEY]
-    elif work.key.type.expires and work.read_at:
+    elif work.expires and work.read_at:
         row[schema.EXPIRES] = int(work.read_at + FINISHED_TASK_RETENTION)
     if work.failed or work.retrying:
         row |= listed_as(FAILED if work.failed else RETRYING, place_in_list(work.key))

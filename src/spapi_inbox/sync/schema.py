@@ -97,6 +97,7 @@ class KindLayout:
     """A kind's table, and one for each of its child lists."""
 
     def __init__(self, metadata: MetaData, name: str, flat: type[Flat]) -> None:
+        self.flat = flat
         model = flat.model_json_schema()
         definitions = model.get("$defs", {})
         fields = _field_types(model, definitions)

@@ -5,7 +5,7 @@ a row is deleted only when the refill has ended without writing it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from sqlalchemy import Connection
@@ -41,11 +41,21 @@ class Writer:
         self.refills = {}
 
     def write(self, changes: Sequence[RecordChange]) -> None:
-        for are_records, run in groupby(changes, lambda change: change.copy is not None):
-            if are_records:
-                self._write_records(run)
-            else:
-                self._write_sellers(run)
+        for write, run in groupby(changes, self._writer_of):
+            write(run)
+
+    def _writer_of(self, change: RecordChange) -> Callable[[Iterable[RecordChange]], None]:
+        if change.kind not in self._schema.kinds:
+            return self._write_sellers
+        return self._write_records if change.copy else self._delete_records
+
+    def _delete_records(self, changes: Iterable[RecordChange]) -> None:
+        for change in changes:
+            kind = self._schema.kinds[change.kind]
+            key = kind.flat.key_of(change.marketplace_id or "", change.id or "")
+            key["seller_id"] = change.seller_id
+            for layout in (*kind.children.values(), kind.records):
+                self._connection.execute(layout.table.delete().filter_by(**key))
 
     def _write_sellers(self, changes: Iterable[RecordChange]) -> None:
         sellers = self._schema.sellers

@@ -23,7 +23,7 @@ def count_queues(services: Services) -> Queues:
 def sources(services: Services) -> Sources:
     return Sources(
         services.store,
-        services.kinds,
+        services.kinds_on,
         services.settings,
         services.clock,
         services.pool,

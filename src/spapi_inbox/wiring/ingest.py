@@ -12,7 +12,7 @@ def new_router(services: Services) -> Router:
         store.lanes,
         store.subscriptions,
         store.work,
-        services.kinds,
+        services.kinds_on,
         services.settings.application_ids,
         services.clock,
     )

@@ -15,10 +15,15 @@ def tick(services: Services) -> None:
     )
     try:
         wake_due_lanes(services, lanes, due)
+        start_first_loads(services, lanes)
     finally:
         beat(health.sources(services), lanes, due, services.meter)
 
 
 def wake_due_lanes(services: Services, lanes: list[Lane], due: wakeups.DueWork) -> None:
-    queues, now = services.store.work.queues, services.clock.now()
-    wakeups.wake_due_lanes(lanes, due, queues, services.turns, now, services.pool)
+    queues = services.store.work.queues
+    wakeups.wake_due_lanes(lanes, due, queues, services.turns, services.clock, services.pool)
+
+
+def start_first_loads(services: Services, lanes: list[Lane]) -> None:
+    wakeups.start_first_loads(lanes, services.kinds_on, services.store.work, services.turns)

@@ -51,11 +51,12 @@ class Services:
         self.clock = clock or Clock()
         self.meter = Meter()
         # Two pools avoid deadlock: a job may wait for `pool`, whose tasks never wait for a thread.
-        self.jobs = executor(THREADS)
+        self.jobs = executor(max(THREADS, sum(kind.max_jobs for kind in kinds)))
         self.pool = executor(THREADS)
 
         rng = rng or random.Random()
-        self.kinds = kinds
+        self.kinds = kinds  # what is stored, read and erased
+        self.kinds_on = [kind for kind in kinds if kind.is_on(self.settings)]  # what is kept fresh
         table = Table(aws("dynamodb"), environment.table, self.clock, rng)
         self.store = Store(
             table,
@@ -63,6 +64,7 @@ class Services:
             Secrets(lambda: aws("secretsmanager"), environment),
             Unpublished(lambda: aws("s3"), environment.bucket),
             work_types=[AUDIT, *(each for kind in kinds for each in kind.work_types)],
+            quotas=[quota for kind in self.kinds_on for quota in kind.quotas],
             settings=self.settings,
             clock=self.clock,
             pool=self.pool,

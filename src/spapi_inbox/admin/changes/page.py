@@ -10,13 +10,13 @@ from spapi_inbox.admin.records import Seller
 
 @dataclass(frozen=True)
 class RecordChange:
-    """A record as it is now. Kind `seller` with no record means: drop all of that seller."""
+    """A record as it is now. No record means: drop it or, for kind `seller`, all of that seller."""
 
     kind: str
     seller_id: str
     marketplace_id: str | None
     id: str | None  # the record's name, such as a SKU. A seller's is its region.
-    revision: int | None  # None for a seller
+    revision: int | None  # None for a seller, and with no record
     cursor: str  # resumes just after this change
     copy: Copy | None = None
     seller: Seller | None = None

@@ -21,7 +21,7 @@ from spapi_inbox.runtime.errors import BadInput, CursorExpired
 from spapi_inbox.store import Row
 from spapi_inbox.store.change_log import RESET, SELLER, Batch, LogEntry
 from spapi_inbox.store.lanes import keeps
-from spapi_inbox.store.record_scan import Scan, Scanner
+from spapi_inbox.store.record_scan import Scan, Scanner, marketplace_of
 from spapi_inbox.store.stores import Store
 
 DEFAULT_LIMIT, MAX_LIMIT = 500, 10_000
@@ -120,12 +120,12 @@ class ChangeReader:
         return entries, cursor, False
 
     def _resolve(self, entries: dict[LogEntry, Cursor]) -> list[RecordChange]:
-        """What is no longer kept is passed over: its removal has a reset of its own."""
+        """A removed seller or marketplace is passed over: it has a reset of its own."""
         ids = list({entry.lane for entry in entries})
         lanes = dict(zip(ids, self.pool.map(self.store.lanes.get, ids), strict=True))
         types = {str(type): type for type in self.store.types.records}
         keys = {
-            entry: WorkKey(entry.lane, types[entry.type], entry.marketplace_id, entry.name)
+            entry: types[entry.type].key(entry.lane, entry.marketplace_id, entry.name)
             for entry in entries
             if entry.type in types and keeps(lanes[entry.lane], entry.marketplace_id)
         }
@@ -143,12 +143,15 @@ class ChangeReader:
                 items.append(self._of_seller(lane, cursor))
             elif entry in keys and keys[entry] in copies:
                 items.append(self._of_record(copies[keys[entry]], cursor))
+            elif entry in keys:
+                names = (entry.type, seller_of(entry.lane), entry.marketplace_id, entry.name)
+                items.append(RecordChange(*names, None, encode(self.log_id, cursor)))
         return items
 
     def _scan(self, cursor: Cursor, scan: Scan, limit: int) -> tuple[list[RecordChange], Cursor]:
         found = Scanner(self.store, self.pool).page(scan, limit)
         kept = [
-            (place, lane, row) for place, lane, row in found if keeps(lane, place.marketplace_id)
+            (place, lane, row) for place, lane, row in found if keeps(lane, marketplace_of(row))
         ]
         rows = chunks((row for _, _, row in kept if row), RECORDS_PER_TASK)
         copies = (copy for some in self.pool.map(self._copies_of, rows) for copy in some)

@@ -11,6 +11,7 @@ from spapi_inbox.admin.doctor import aws_hops, policies
 from spapi_inbox.admin.doctor.amazon_hops import AmazonHops
 from spapi_inbox.admin.doctor.probe import Probe
 from spapi_inbox.admin.doctor.result import HopResult, HopStatus, unknown
+from spapi_inbox.admin.doctor.roles import roles
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.runtime.aws import error_code
 from spapi_inbox.runtime.errors import Problem
@@ -38,6 +39,7 @@ def examine(
         "settings": lambda: amazon.settings(local),
         "credentials": amazon.credentials,
         "seller tokens": amazon.seller_tokens,
+        "roles": lambda: roles(deployment.services, lanes),
         "destinations": amazon.destinations,
         "subscriptions": amazon.subscriptions,
         "partner source": lambda: aws_hops.partner_source(deployment),
@@ -49,6 +51,8 @@ def examine(
         "stream mapping": lambda: aws_hops.stream_mapping(deployment),
         "output bus": lambda: aws_hops.output_bus(deployment),
     }
+    if all(kind.essential for kind in deployment.services.kinds_on):
+        del hops["roles"]
     if probe_seconds is not None:
         probe = Probe(deployment.services, lanes, probe_seconds)
         hops |= {"ingest": probe.through_ingest, "reconciler": probe.through_reconciler}

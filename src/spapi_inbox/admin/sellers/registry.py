@@ -67,7 +67,7 @@ def register(
 
 def start_import(services: Services, lanes: Iterable[Lane]) -> None:
     for lane in lanes:
-        start_sweeps(services, lane, *(each for kind in services.kinds for each in kind.sweeps))
+        start_sweeps(services, lane, *(each for kind in services.kinds_on for each in kind.sweeps))
 
 
 def lanes_of(services: Services, seller_id: AnyOf) -> list[Lane]:

@@ -35,7 +35,7 @@ class Trace:
 
     @property
     def state(self) -> Progress:
-        if self.entry.notification.action == "note" or not self.entry.work:
+        if not self.entry.notification.effect.marks_work or not self.entry.work:
             return Progress.NOTED
         states = set(map(self.state_of, self.work))
         worst_first = (Progress.FAILED, Progress.PENDING, Progress.DISMISSED)

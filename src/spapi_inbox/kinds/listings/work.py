@@ -31,10 +31,7 @@ class ListingWork(RecordWork):
         return replace(super().read(now), doubted_at=None, doubted_digest=None)
 
     def without_marks(self) -> Self:
-        """Clear what the marks and rechecks needed, once no read is pending."""
-        return replace(
-            self, notified_at=None, named=False, importing=False, claims=(), unsettled_since=None
-        )
+        return replace(super().without_marks(), unsettled_since=None)
 
 
 class Group(StrEnum):

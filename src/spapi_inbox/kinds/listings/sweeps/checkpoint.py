@@ -1,21 +1,27 @@
 """A sweep's checkpoint."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Annotated, Self
 
 from pydantic import AliasChoices, Field
 
-from spapi_inbox.domain.work import Work
+from spapi_inbox.domain.sweeps import IDLE, SweepProgress
+from spapi_inbox.domain.work import AnyWorkType, Work
 from spapi_inbox.kinds.listings.sweeps.spans import Search
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
+from spapi_inbox.runtime.clock import HOUR, MINUTE
+from spapi_inbox.settings import Settings
 
+FULL_SWEEP_GRACE = 12 * HOUR  # a report alone can take six
+RECENT_SWEEP_GRACE = HOUR
 _SINGLE_READS = Field(validation_alias=AliasChoices("single_reads", "alone"))  # format 1's name
 
 
 class Phase(StrEnum):
     """In a full sweep's order. A recent sweep only searches."""
 
-    IDLE = "idle"
+    IDLE = IDLE
     REQUEST_REPORT = "requesting report"
     COMPARE = "comparing"
     SEARCH = "searching"
@@ -54,3 +60,14 @@ class Sweep:
     @classmethod
     def of(cls, work: Work) -> Self:
         return work.progress(cls) or cls()
+
+
+def progress(work: Work) -> SweepProgress:
+    sweep = Sweep.of(work)
+    return SweepProgress(**{each.name: getattr(sweep, each.name) for each in fields(SweepProgress)})
+
+
+def late_after(sweep: AnyWorkType, settings: Settings) -> float:
+    if sweep is FULL_SWEEP:
+        return settings.full_sweep_hours * HOUR * 1.1 + FULL_SWEEP_GRACE
+    return settings.recent_sweep_minutes * MINUTE * 1.1 + RECENT_SWEEP_GRACE

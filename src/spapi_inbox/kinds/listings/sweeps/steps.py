@@ -15,7 +15,6 @@ from spapi_inbox.domain.work import QUICK_RETRIES, Cause, Mark, Work, WorkKey
 from spapi_inbox.events import SweepFinished
 from spapi_inbox.kinds.listings import listing
 from spapi_inbox.kinds.listings.api import PAGE_SIZE, ListingsApi, batchable
-from spapi_inbox.kinds.listings.imports import IMPORT
 from spapi_inbox.kinds.listings.sweeps.checkpoint import Phase, Sweep
 from spapi_inbox.kinds.listings.sweeps.differences import compare
 from spapi_inbox.kinds.listings.sweeps.report import ListingsReport
@@ -267,8 +266,6 @@ class _SweepStep:
             empty_since = self._sweep.empty_since or now
             next_at = min(next_at, now + max(now - empty_since, SHORTEST_REPEAT))
         writes = (self._announcement(now),) if self._full else ()
-        if self._full and self._sweep.finished_at is None:
-            self._marks.append(Mark(self._ticket.key._replace(type=IMPORT), Cause.SWEEP))
         self._update(finished_at=now, empty_since=empty_since, report_id=None, last_sku=None)
         outcome = self._ticket.read(now).with_progress(self._sweep).again(next_at)
         return Completion(self._ticket, outcome, marks=tuple(self._marks), writes=writes)
