@@ -15,7 +15,7 @@ from spapi_inbox.store.bodies import Bodies
 from spapi_inbox.store.table import ABSENT, Key, Table, Write
 
 RETENTION = 14 * DAY
-NOT_OLDER = f"{ABSENT} OR #at <= :at"
+NOT_OLDER = f"{ABSENT} OR #at < :at OR #at = :at"
 
 
 class Snapshots:
