@@ -35,8 +35,8 @@ class Account(World):
 
     dirty_attribute: str  # which a work row has only while it is dirty
 
-    def __init__(self, megabytes: dict[str, int], cpu_per_call: float) -> None:
-        super().__init__(seed=SEED, latency=0)
+    def __init__(self, megabytes: dict[str, int], cpu_per_call: float, **settings: Any) -> None:
+        super().__init__(seed=SEED, latency=0, **settings)
         self.usage: Usage = defaultdict(float)
         self.processors = Processors(self.clock, megabytes)
         self.aws.dynamodb = MeteredDynamoDB(self.clock, self.usage)
@@ -121,8 +121,8 @@ class Account(World):
 class ProductAccount(Account):
     dirty_attribute = "dirty_since"
 
-    def __init__(self, megabytes: dict[str, int], cpu_per_call: float) -> None:
-        super().__init__(megabytes, cpu_per_call)
+    def __init__(self, megabytes: dict[str, int], cpu_per_call: float, **settings: Any) -> None:
+        super().__init__(megabytes, cpu_per_call, **settings)
         self._publishing = False
         self.aws.dynamodb.on_change = self._watch_stream
 

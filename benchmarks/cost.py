@@ -53,6 +53,11 @@ def cost() -> Figures:
     }
 
 
+def lambda_conditions() -> tuple[dict[str, int], float]:
+    """Each function's memory as deployed, and the CPU time of one call to AWS."""
+    return _megabytes(list(_template()["Resources"].values())), _cpu_per_call()
+
+
 def backlog(notifications: int = 10_000, listings: int = 1_000) -> Figures:
     """The reads that Amazon sees, up to the first recheck, once the backlog is in the table."""
     figures = {}

@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
     "sync": ("sync", "first_sync"),
     "sync-freshness": ("sync", "freshness"),
     "freshness": ("freshness", "freshness"),
+    "inventory": ("inventory", "inventory"),
     "backlog": ("cost", "backlog"),
     "cost": ("cost", "cost"),
     "scaling": ("scaling", "scaling"),

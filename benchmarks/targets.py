@@ -172,6 +172,18 @@ def _sync_freshness(run: Figures) -> Iterator[Target]:
     yield Target(measure, "median 2 s, p99 5 s", _delays(run), "", met)
 
 
+def _inventory(run: Figures) -> Iterator[Target]:
+    drain, first = run["drain"], run["first_load"]
+    yield Target(
+        f"FBA stock of {run['skus']:,} notified SKUs, in simulated time",
+        "95 a second, under 1% throttled",
+        f"{drain['per_second']:.1f} a second, {drain['throttled']:.1%} throttled; "
+        f"a first load, which reads each twice, {first['per_second']:.1f}",
+        "",
+        met=drain["per_second"] >= 95 and drain["throttled"] < 0.01,
+    )
+
+
 def _memory(results: Figures) -> Iterator[Target]:
     """The highest in any run on the emulator."""
     uses = [item for run in results.values() for item in run.get("memory", {}).items()]
@@ -197,6 +209,7 @@ _ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
     "cost": _cost,
     "commands": _commands,
     "large": _large,
+    "inventory": _inventory,
     "sync": _sync,
     "sync-freshness": _sync_freshness,
 }

@@ -113,6 +113,8 @@ def _find(method, path):
 def _typed(text, parameter):
     if parameter["type"] == "array":
         return text.split(",")
+    if parameter["type"] == "boolean":
+        return {"true": True, "false": False}.get(text, text)
     return int(text) if parameter["type"] == "integer" and text.isdecimal() else text
 
 

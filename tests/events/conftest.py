@@ -56,4 +56,10 @@ def story():
     noted = [amazon.message("NEW_TYPE", {"Text": "x" * size}, SELLER) for size in (1, 300_000)]
     world.deliver(*noted, amazon.finish_feed(SELLER, "US", issues={"FIXED": Issue()}))
     tell()
+
+    world.deploy(subscriptions={"fba_inventory": True})
+    for units in (5, 0):
+        stock = amazon.set_stock(SELLER, "US", "FIXED", fulfillable=units)
+        world.deliver(amazon.stock_notification(stock))
+        tell()
     return world

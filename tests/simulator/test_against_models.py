@@ -30,6 +30,9 @@ def test_every_operation_answers_as_its_model_says(amazon, caller, application):
     order = amazon.orders.place(SELLER, "US", updated_at=amazon.clock.now() - 600, lag=0)
     caller.call("GET", f"/orders/2026-01-01/orders/{order.id}", includedData="FULFILLMENT")
     caller.call("GET", "/orders/2026-01-01/orders", createdAfter="2020-01-01T00:00:00Z")
+    amazon.seed_stock(SELLER, "US", 51)
+    scope = {"granularityType": "Marketplace", "granularityId": US, "marketplaceIds": US}
+    caller.call("GET", "/fba/inventory/v1/summaries", details="true", **scope)
     caller.link("reports", caller.request_report()()["reportDocumentId"])
     (feed,) = amazon.finish_feed(SELLER, "US")["payload"].values()
     caller.call("GET", f"/feeds/2021-06-30/feeds/{feed['feedId']}")

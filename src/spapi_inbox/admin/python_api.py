@@ -140,7 +140,9 @@ class Inbox:
         if plural not in kinds:
             raise NotFound(f"This deployment keeps no {plural}. It keeps {', '.join(kinds)}.")
         spec, find_lanes = spec_of(kinds[plural]), partial(registry.lanes_of, services)
-        return Queries(spec, services.store, services.pool, find_lanes, services.clock)
+        return Queries(
+            spec, services.store, services.pool, find_lanes, services.clock, services.kinds_on
+        )
 
     def refresh_part(
         self, plural: str, filters: Mapping[str, object], after: str | None = None

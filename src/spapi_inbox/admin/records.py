@@ -48,6 +48,10 @@ class Listing(ApiRecord):
     issues: list[Issue]
     problem: str | None  # why it is not selling, in plain words
     problem_since: Time | None  # None if it began before our first read
+    fba_fulfillable: int | None  # these four are None without FBA stock
+    fba_inbound: int | None
+    fba_reserved: int | None
+    fba_unfulfillable: int | None
     item: Item | None = field(repr=False, metadata=VERBATIM)  # the last good copy, in any state
 
     @classmethod

@@ -25,6 +25,7 @@ COMMANDS = (
     Command("subscriptions", "subscriptions", "Keep Amazon's subscriptions as the settings ask."),
     Command("doctor", "doctor", "Find the broken hop between Amazon and your event bus."),
     Command("listings", "listings", "Look up, export and refresh our copy of listings."),
+    Command("inventory", "inventory", "Look up and export our copy of FBA stock."),
     Command("changes", "changes", "Print what changed after a cursor, with no gap."),
     Command("sync", "sync", "Keep tables in your PostgreSQL or SQLite equal to the copy."),
     Command("feeds", "feeds", "List finished feeds, and show what Amazon rejected."),

@@ -1,5 +1,6 @@
 """The events on your bus. Parse an event's `detail` with its model."""
 
+from spapi_inbox.events.inventory import FlatInventory, InventoryChange, InventoryChanged, Units
 from spapi_inbox.events.listings import (
     Change,
     Facts,
@@ -30,12 +31,16 @@ __all__ = [
     "Facts",
     "FeedFinished",
     "Flat",
+    "FlatInventory",
     "FlatListing",
     "ImportFinished",
+    "InventoryChange",
+    "InventoryChanged",
     "Issue",
     "ListingChanged",
     "NotificationReceived",
     "SellerRemoved",
     "SweepFinished",
     "TextChange",
+    "Units",
 ]

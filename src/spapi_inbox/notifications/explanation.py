@@ -7,6 +7,7 @@ from spapi_inbox.notifications.types import TYPES, Effect
 
 _REASONS = {
     Effect.READ_LISTING: "The listing is read from Amazon.",
+    Effect.READ_INVENTORY: "The SKU's FBA stock is read from Amazon.",
     Effect.READ_ASIN: "The ASIN is searched for, and its listings are read.",
     Effect.READ_FEED: "The feed's result is read, then the listings that it names.",
     Effect.READ_RECORD: "Recorded and published; its record is updated if that kind is on.",

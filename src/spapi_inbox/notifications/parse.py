@@ -228,7 +228,7 @@ def _required_identifiers(
 ) -> tuple[str, str, list[Any], int] | None:
     """The identifiers that this effect needs: a slug, a noun, the values and a byte limit."""
     match effect:
-        case Effect.READ_LISTING:
+        case Effect.READ_LISTING | Effect.READ_INVENTORY:
             return "sku", "SKU", identifiers.skus, MAX_SKU_BYTES
         case Effect.READ_ASIN:
             return "asin", "ASIN", identifiers.asins, MAX_ID_BYTES

@@ -12,6 +12,7 @@ class Effect(StrEnum):
     """What a notification of a type sets off."""
 
     READ_LISTING = "read_listing"
+    READ_INVENTORY = "read_inventory"
     READ_ASIN = "read_asin"
     READ_FEED = "read_feed"
     READ_RECORD = "read_record"  # noted whatever it holds, and marks a record if its kind is on
@@ -23,7 +24,7 @@ class Effect(StrEnum):
 
     @property
     def action(self) -> Action:
-        if self in (Effect.READ_LISTING, Effect.READ_ASIN, Effect.READ_FEED):
+        if self in (Effect.READ_LISTING, Effect.READ_INVENTORY, Effect.READ_ASIN, Effect.READ_FEED):
             return "read"
         return "hold" if self is Effect.HOLD else "note"
 
@@ -119,7 +120,7 @@ TYPES: dict[str, NotificationType] = {
     "LISTINGS_ITEM_ISSUES_CHANGE": _listing_change("2023-12-13"),
     "LISTINGS_ITEM_MFN_QUANTITY_CHANGE": _listing_change("1.0"),
     "FBA_INVENTORY_AVAILABILITY_CHANGES": NotificationType(
-        effect=Effect.READ_LISTING,
+        effect=Effect.READ_INVENTORY,
         seller=_SELLER,
         sku="sku",
         asin="asin",

@@ -127,7 +127,7 @@ class RecordRoutes:
         return create_model(self._title + name, __base__=base, **fields)
 
     def _describe_row(self) -> type[BaseModel]:
-        flat = self._spec.kind.flat
+        flat, join = self._spec.kind.flat, self._spec.join
         unread: dict[str, Any] = {
             name: flat.model_fields[name].rebuild_annotation() | None
             for name in ("state", "changed_at")
@@ -135,7 +135,7 @@ class RecordRoutes:
         return create_model(
             f"{self._title}Record",
             __doc__="`state` is null only for a dirty or failed record that Amazon has not shown.",
-            __base__=(Freshness, flat),
+            __base__=(Freshness, *([join.model] if join else []), flat),
             item=dict[str, Any] | None,
             **unread,
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from spapi_inbox.admin.filters import AnyOf
+from spapi_inbox.admin.queries.inventory import FBA_STOCK
 from spapi_inbox.admin.queries.spec import Filter, Form, QuerySpec, Wanted
 from spapi_inbox.domain.record import State
 from spapi_inbox.domain.search import fold
@@ -72,6 +73,7 @@ LISTING_QUERIES = QuerySpec(
     example="LAMP-01",
     if_absent="`spapi-inbox listings refresh` asks Amazon for it.",
     searched=("sku", "asin", "title"),
+    join=FBA_STOCK,
     own_filters=(
         Filter(
             "asin",
@@ -125,6 +127,7 @@ LISTING_QUERIES = QuerySpec(
         *("dirty", "pending", "failed", "last_error"),
         *("generation", "applied_generation", "revision", "read_at", "changed_at"),
         *("discoverable", "image_url", "problem", "problem_since"),
+        *FBA_STOCK.model.model_fields,
     ),
     entry_words={"issues": "{severity} {code}: {message}".format_map},
     change_words=_change_words,

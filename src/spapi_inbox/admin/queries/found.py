@@ -9,6 +9,7 @@ from spapi_inbox.admin.queries import cursors
 from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.record import RecordWork
+from spapi_inbox.domain.work import Work
 from spapi_inbox.events import Flat
 from spapi_inbox.events.model import Model, Timestamp
 from spapi_inbox.runtime.clock import iso
@@ -33,6 +34,7 @@ class Found:
     spec: QuerySpec
     work: RecordWork
     copy: Copy | None  # None only for dirty or failed work that Amazon has never shown
+    joined: Work | None = None  # the other record's work row; see `Join`
 
     @property
     def cursor(self) -> str:
@@ -40,9 +42,11 @@ class Found:
         return cursors.encode(self.work.key)
 
     def fields(self) -> dict[str, Any]:
-        """The flat fields and those of `Freshness`, as JSON values."""
+        """The flat fields, any joined ones and those of `Freshness`, as JSON values."""
         work = self.work
         flat = self.copy.flat.model_dump() if self.copy else self._never_shown()
+        if join := self.spec.join:
+            flat |= join.values(self.joined)
         read_at = iso(work.read_at) if work.read_at else ""
         return flat | {
             "dirty": work.dirty,

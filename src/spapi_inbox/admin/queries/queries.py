@@ -1,6 +1,6 @@
 """The queries on one kind of record."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from itertools import islice
 from math import inf
@@ -13,6 +13,7 @@ from spapi_inbox.admin.queries.selection import Selection
 from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime.clock import Clock
 from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.stores import Store
@@ -26,15 +27,19 @@ class Queries:
         pool: Executor,
         find_lanes: Callable[[AnyOf], list[Lane]],
         clock: Clock,
+        kinds_on: Sequence[AnyKind],
     ) -> None:
         self.spec = spec
+        # A kind that is off costs no reads, and its old records are not shown as current.
+        join, on = spec.join, [kind.record for kind in kinds_on]
+        self._join = join if join and join.kind.record in on else None
         self._store = store
         self._pool = pool
         self._find_lanes = find_lanes
         self._clock = clock
 
     def select(self, filters: Mapping[str, object]) -> Selection:
-        return Selection(self.spec, self._store, self._pool, self._find_lanes, filters)
+        return Selection(self.spec, self._store, self._pool, self._find_lanes, filters, self._join)
 
     def find(self, filters: Mapping[str, Any]) -> list[Found]:
         """The records of each name in the filters. If one has none, `NotFound` says why."""

@@ -14,11 +14,11 @@ from spapi_inbox.admin.paging import MAX_LIMIT, Page, check_limit
 from spapi_inbox.admin.queries import cursors
 from spapi_inbox.admin.queries.found import Found, Tally
 from spapi_inbox.admin.queries.routes import BATCH, Route, Step, keys_named
-from spapi_inbox.admin.queries.spec import QuerySpec
+from spapi_inbox.admin.queries.spec import Join, QuerySpec
 from spapi_inbox.domain.lane import Lane
 from spapi_inbox.domain.marketplaces import MARKETPLACES
 from spapi_inbox.domain.record import RecordWork, State
-from spapi_inbox.domain.work import WorkKey
+from spapi_inbox.domain.work import Work, WorkKey
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.errors import NotFound
 from spapi_inbox.store.stores import Store
@@ -29,7 +29,7 @@ FETCH = 4  # the effort of fetching a record to see whether it matches
 FIRST_ROWS, STREAM_ROWS = 1000, 16_000  # work rows that a stream reads at a time
 BATCHES_AHEAD = 3
 
-_WithRow = tuple[RecordWork, Mapping[str, Any] | None]
+_WithRow = tuple[RecordWork, Mapping[str, Any] | None, Work | None]
 
 
 class Selection:
@@ -42,7 +42,9 @@ class Selection:
         pool: Executor,
         find_lanes: Callable[[AnyOf], list[Lane]],
         filters: Mapping[str, object],
+        join: Join | None,
     ) -> None:
+        self._join = join
         self.spec = spec
         self._store = store
         self._pool = pool
@@ -156,22 +158,29 @@ class Selection:
 
     def _fetched(self, works: Iterable[RecordWork]) -> Iterator[Found]:
         """Check the filters again on each record, which can be newer than its work row."""
-        for work, row in self._with_rows(works):
+        for work, row, joined in self._with_rows(works):
             if row is None:
                 if work.state is None:  # otherwise it has just been erased
-                    yield Found(self.spec, work, None)
+                    yield Found(self.spec, work, None, joined)
                 continue
             copy = self._copies.of_row(row)
             skipped = self._skips_deleted and copy.flat.state is State.DELETED
             if not skipped and all(test(copy.flat, value) for test, value in self._tests):
-                yield Found(self.spec, work, copy)
+                yield Found(self.spec, work, copy, joined)
+
+    def _joined(self, works: list[RecordWork]) -> dict[WorkKey, Work]:
+        if self._join is None:
+            return {}
+        theirs = {work.key._replace(type=self._join.kind.record): work.key for work in works}
+        return {theirs[key]: row for key, row in self._store.work.tickets(theirs).items()}
 
     def _with_rows(self, works: Iterable[RecordWork]) -> Iterator[_WithRow]:
         """Fetch a few batches ahead, while the caller deals with the one before."""
 
         def fetch(batch: list[RecordWork]) -> list[_WithRow]:
             rows = self._store.records.rows(work.key for work in batch)
-            return [(work, rows.get(work.key)) for work in batch]
+            joined = self._joined(batch)
+            return [(work, rows.get(work.key), joined.get(work.key)) for work in batch]
 
         ahead: deque[Iterator[list[_WithRow]]] = deque()
         for batch in chunks(works, BATCH):

@@ -9,6 +9,7 @@ from typing import Any
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.search import fold, search_text
+from spapi_inbox.events.model import Model
 from spapi_inbox.notifications.parse import MAX_SKU_BYTES
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime.errors import BadInput
@@ -60,6 +61,15 @@ class Filter:
         raise BadInput(f"Unknown {self.name} {value!r}. Use one of {', '.join(self.choices)}.")
 
 
+@dataclass(frozen=True)
+class Join:
+    """Fields that a query adds from another kind's record with the same marketplace and name."""
+
+    kind: AnyKind
+    model: type[Model]
+    values: Callable[[Any], dict[str, Any]]  # from that record's work row, or from None
+
+
 @dataclass(frozen=True, kw_only=True)
 class QuerySpec:
     """Every field but `kind` has a default that works, so a new kind declares only what it adds."""
@@ -70,6 +80,7 @@ class QuerySpec:
     names: Callable[[str], Sequence[str]] = lambda value: (value,)
     example: str = "ID"  # a name, for the commands' help
     if_absent: str = ""  # advice for one who asks for a record that we don't have
+    join: Join | None = None
     own_filters: tuple[Filter, ...] = ()
     searched: tuple[str, ...] = ()  # flat fields; its reads pass the same to `found_by`
     # The named lists that together hold every match, or none if the filters don't allow that.

@@ -143,7 +143,7 @@ class Warehouses:
         asin = f"B0{zlib.crc32(sku.encode()):08X}"
         before = self.latest(seller, marketplace_id, sku)
         base = before or Stock(seller, marketplace_id, sku, asin, f"Product {asin[-4:]}")
-        stock = replace(base, **{"removed": False} | fields)
+        stock = replace(replace(base, removed=False), **fields)
         if before is None or replace(stock, inbound=before.inbound) != before:
             stock = replace(stock, updated_at=fields.get("updated_at", round(now, 3)))
         stock = replace(stock, version=base.version + 1, changed_at=now, shown_at=now + lag)

@@ -1,0 +1,1 @@
+"""FBA stock: one record for each marketplace and SKU."""
