@@ -241,8 +241,9 @@ def test_a_mangled_or_foreign_cursor_gets_one_line(world, inbox, cli):
         result = cli("changes", "--after", text)
         assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
         assert ("not a cursor" if text in mangled else "another stack") in result.stderr
-    with pytest.raises(BadInput, match="limit"):
-        inbox.changes(limit=0)
+    for limit in (0, 1.5, "5"):
+        with pytest.raises(BadInput, match="limit"):
+            inbox.changes(limit=limit)
 
 
 def test_follow_waits_at_the_head(world, inbox):

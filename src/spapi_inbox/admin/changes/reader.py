@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from spapi_inbox.admin.changes.cursor import Cursor, decode, encode
 from spapi_inbox.admin.changes.page import ChangePage, RecordChange
 from spapi_inbox.admin.copies import Copies, Copy
+from spapi_inbox.admin.paging import check_limit
 from spapi_inbox.admin.records import Seller
 from spapi_inbox.domain.lane import Lane, seller_of
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.runtime.batching import chunks
 from spapi_inbox.runtime.clock import Clock
-from spapi_inbox.runtime.errors import BadInput, CursorExpired
+from spapi_inbox.runtime.errors import CursorExpired
 from spapi_inbox.store import Row
 from spapi_inbox.store.change_log import RESET, SELLER, Batch, LogEntry
 from spapi_inbox.store.lanes import keeps
@@ -40,8 +41,7 @@ class ChangeReader:
     pool: Executor
 
     def page(self, after: str | None, limit: int = DEFAULT_LIMIT) -> ChangePage:
-        if not 1 <= limit <= MAX_LIMIT:
-            raise BadInput(f"The limit must be from 1 to {MAX_LIMIT:,}, not {limit}.")
+        check_limit(limit, MAX_LIMIT)
         cursor = self._first_cursor() if after is None else decode(self.log_id, after)
         items: list[RecordChange] = []
         more = True
