@@ -49,7 +49,7 @@ def _describe_page(kinds: Sequence[AnyKind]) -> type[BaseModel]:
     record: Any = reduce(or_, copies, Seller | None)
     change: Any = create_model(
         "RecordChange",
-        __doc__="Kind `seller` with a null `record` means: drop all of that seller.",
+        __doc__="A null `record` means: drop it or, for kind `seller`, all of that seller.",
         kind=str,
         seller_id=str,
         marketplace_id=str | None,
