@@ -288,3 +288,10 @@ def test_a_blank_search_lists_everything_and_refreshes_nothing(shop):
 def test_a_first_page_of_no_size_is_refused_and_not_called_complete(shop):
     with pytest.raises(Problem, match="not 0"):
         shop.first_listings(0)
+
+
+def test_a_turkish_title_is_found_in_any_case(world):
+    imported(world, ["A"], title="\u0130stanbul \u0131\u015f\u0131k")
+    inbox = Inbox(world.services)
+    for search in ("istanbul", "ISTANBUL", "I\u015eIK"):
+        assert skus(inbox.listings(search=search)) == ["A"]

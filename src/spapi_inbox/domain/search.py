@@ -10,7 +10,9 @@ _UNSTORABLE = re.compile(f"[{_SEPARATOR}\ud800-\udfff]")
 
 def fold(text: str) -> str:
     """Without case, and without the differences between forms of one character."""
-    return unicodedata.normalize("NFKC", _UNSTORABLE.sub("\ufffd", text)).casefold()
+    folded = unicodedata.normalize("NFKC", _UNSTORABLE.sub("\ufffd", text)).casefold()
+    # Turkish has a dotted capital I and a dotless small one, which casefold keeps apart from "i".
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")
 
 
 def search_text(*fields: str | None) -> str:
