@@ -31,10 +31,11 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
     "inventory": ("inventory", "inventory"),
     "backlog": ("cost", "backlog"),
     "cost": ("cost", "cost"),
+    "orders": ("orders", "orders"),
     "scaling": ("scaling", "scaling"),
 }
 # These go by CPU time. At the lowest priority they run beside `freshness`, which mostly waits.
-BY_CPU_TIME = ("backlog", "cost", "scaling")
+BY_CPU_TIME = ("backlog", "cost", "scaling", "orders")
 
 
 def run(names: list[str]) -> Iterator[tuple[str, Figures]]:

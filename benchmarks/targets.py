@@ -184,6 +184,28 @@ def _inventory(run: Figures) -> Iterator[Target]:
     )
 
 
+def _orders(runs: Figures) -> Iterator[Target]:
+    def row(name: str, measure: str, target: str, met: bool) -> Target:
+        run = runs[name]
+        shown = (
+            f"median {run['median']:.2f} s, worst {run['worst']:,.1f} s, "
+            f"{run['throttled']:.1%} throttled"
+        )
+        measure += f" ({run['changes']:,} changes in {run['hours']:g} simulated hours)"
+        return Target(measure, target, shown, "", met and run["throttled"] < 0.01)
+
+    yield row("notified", "Ingest to stored order", "median 1 s", runs["notified"]["median"] <= 1)
+    yield row("lost", "An order whose notification is lost", "600 s", runs["lost"]["worst"] <= 600)
+    for name, how in (
+        ("busy", "each notified once"),
+        ("busy_lost", "with every notification lost"),
+        ("busy_changing", "each placed, paid and shipped within an hour"),
+    ):
+        _, middle, last = runs[name]["worst_by_third"]
+        steady = last <= max(1.2 * middle, 600)
+        yield row(name, f"40,000 orders a day, {how}", "the delay does not grow", steady)
+
+
 def _memory(results: Figures) -> Iterator[Target]:
     """The highest in any run on the emulator."""
     uses = [item for run in results.values() for item in run.get("memory", {}).items()]
@@ -210,6 +232,7 @@ _ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
     "commands": _commands,
     "large": _large,
     "inventory": _inventory,
+    "orders": _orders,
     "sync": _sync,
     "sync-freshness": _sync_freshness,
 }

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.control_server import URL_VARIABLE, serve_controls
-from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.observer import wait_for
 from tests.e2e.deployed import code_blocks
 

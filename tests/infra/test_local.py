@@ -15,8 +15,8 @@ from uv import find_uv_bin
 
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.admin.sellers.registry import lanes_of
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.control_server import URL_VARIABLE
-from spapi_inbox.local.controls import SELLER
 from spapi_inbox.local.sandbox import default_settings, stack_reading
 from spapi_inbox.local.stack import client, local_deployment, local_services, outputs, require_tools
 from spapi_inbox.local.toolkit import cdk

@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from spapi_inbox.cli.main import app
-from spapi_inbox.local.controls import SELLER, AddSeller
+from spapi_inbox.local.control import SELLER
+from spapi_inbox.local.controls import AddSeller
 from spapi_inbox.local.emulator import emulator
 from spapi_inbox.local.observer import Observer, wait_for
 from spapi_inbox.local.sandbox import TOKEN_PATH, default_settings

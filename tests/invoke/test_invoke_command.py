@@ -12,7 +12,7 @@ import pytest
 import urllib3
 
 from spapi_inbox.admin.deployment import Deployment
-from spapi_inbox.local.controls import SELLER
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.relay import reachable
 from spapi_inbox.local.sam import confined
 from spapi_inbox.project import ROOT

@@ -7,7 +7,7 @@ import pytest
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
 from spapi_inbox.kinds.inventory.work import STOCK
 from spapi_inbox.kinds.listings.work import ASIN, FEED, LISTING
-from spapi_inbox.local.controls import SELLER
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.observer import wait_for
 from spapi_inbox.notifications.parse import parse
 from spapi_inbox.project import ROOT

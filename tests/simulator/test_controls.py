@@ -8,8 +8,9 @@ import urllib3
 from typer.testing import CliRunner
 
 from spapi_inbox.cli.main import app
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.control_server import MAX_BODY_BYTES, URL_VARIABLE, serve_controls
-from spapi_inbox.local.controls import CONTROLS, SELLER, AddSeller
+from spapi_inbox.local.controls import CONTROLS, AddSeller
 from spapi_inbox.local.simulator import Simulator
 from spapi_inbox.local.simulator.notifications import FEED, ISSUES, QUANTITY, STATUS
 from tests.simulator.caller import StillClock

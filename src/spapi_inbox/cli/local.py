@@ -13,8 +13,9 @@ from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.cli import local_amazon
 from spapi_inbox.cli.options import global_options
 from spapi_inbox.cli.output import print_note
+from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.control_server import URL_VARIABLE, serve_controls
-from spapi_inbox.local.controls import SELLER, AddSeller
+from spapi_inbox.local.controls import AddSeller
 from spapi_inbox.local.sandbox import (
     default_settings,
     simulated_stack,

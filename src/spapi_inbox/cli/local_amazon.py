@@ -11,8 +11,9 @@ import urllib3
 from pydantic.fields import FieldInfo
 
 from spapi_inbox.cli.output import JsonOption, print_note, print_record
+from spapi_inbox.local.control import Control
 from spapi_inbox.local.control_server import URL_VARIABLE
-from spapi_inbox.local.controls import CONTROLS, Control
+from spapi_inbox.local.controls import CONTROLS
 from spapi_inbox.runtime.errors import Problem, Unavailable
 from spapi_inbox.runtime.loopback import is_loopback
 

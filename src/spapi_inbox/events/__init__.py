@@ -13,6 +13,7 @@ from spapi_inbox.events.listings import (
 )
 from spapi_inbox.events.model import Event, Flat
 from spapi_inbox.events.notifications import NotificationReceived
+from spapi_inbox.events.orders import FlatOrder, OrderChange, OrderChanged, OrderItem
 from spapi_inbox.events.sellers import (
     AuthorizationLost,
     AuthorizationRegained,
@@ -33,12 +34,16 @@ __all__ = [
     "Flat",
     "FlatInventory",
     "FlatListing",
+    "FlatOrder",
     "ImportFinished",
     "InventoryChange",
     "InventoryChanged",
     "Issue",
     "ListingChanged",
     "NotificationReceived",
+    "OrderChange",
+    "OrderChanged",
+    "OrderItem",
     "SellerRemoved",
     "SweepFinished",
     "TextChange",

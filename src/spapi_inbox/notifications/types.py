@@ -164,6 +164,7 @@ TYPES: dict[str, NotificationType] = {
         channel="eventbridge", seller=_ACCOUNT, marketplace="marketplaceId", family="product_types"
     ),
     "ORDER_CHANGE": NotificationType(
+        effect=Effect.READ_RECORD,
         wrapper="orderChangeNotification",
         seller=_SELLER,
         sku="summary.orderItems.sellerSku",

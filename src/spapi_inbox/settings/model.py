@@ -156,6 +156,12 @@ class Settings(BaseModel):
     history_retention_days: StrictInt = Field(
         default=30, ge=1, le=540, description="How long history and the change log are kept."
     )
+    order_first_load_days: StrictInt = Field(
+        default=30, ge=0, le=730, description="How far back the first load of orders reaches."
+    )
+    order_retention_days: StrictInt = Field(
+        default=547, ge=1, le=3650, description="How long an order is kept after its last change."
+    )
     log_retention_days: StrictInt = Field(default=365, description="How long logs are kept.")
     subscriptions: dict[str, SubscriptionSetting] = Field(
         default={}, description="Types and families to turn on, turn off or filter."

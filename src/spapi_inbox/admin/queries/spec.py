@@ -12,6 +12,7 @@ from spapi_inbox.domain.search import fold, search_text
 from spapi_inbox.events.model import Model
 from spapi_inbox.notifications.parse import MAX_SKU_BYTES
 from spapi_inbox.reconcile.kind import AnyKind
+from spapi_inbox.runtime.clock import iso, parse_time
 from spapi_inbox.runtime.errors import BadInput
 
 MAX_SEARCH_LENGTH = 500
@@ -170,6 +171,13 @@ class QuerySpec:
 
 class UnknownFilter(BadInput, TypeError):
     """In Python, a misspelt filter is also an unexpected keyword argument."""
+
+
+def iso_time(text: str) -> str:
+    """For a filter's `clean`. Times in this form compare as text."""
+    if (moment := parse_time(text)) is None:
+        raise BadInput(f"{text!r} is not a time. Write it as 2026-01-31T09:00Z.")
+    return iso(moment)
 
 
 def is_name(text: str) -> bool:

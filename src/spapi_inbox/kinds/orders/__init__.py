@@ -1,0 +1,1 @@
+"""Orders: one record for each order id, with nothing about the buyer."""
