@@ -12,7 +12,7 @@ from spapi_inbox.events import Facts, FlatListing, ListingChanged
 from spapi_inbox.kinds.listings.changes import describe_change
 from spapi_inbox.kinds.listings.flat import flatten
 from spapi_inbox.local.simulator import Issue
-from spapi_inbox.publish.detail import MAX_DETAIL_BYTES
+from spapi_inbox.publish.detail import MAX_DETAIL_BYTES, bus_detail
 from spapi_inbox.runtime.clock import DAY
 from tests.world import SELLER, World
 
@@ -120,3 +120,11 @@ def test_a_listing_that_returns_with_another_title_says_so(world):
     event = describe_change(replace(last, state=State.DELETED), shown(last, itemName="Kettle"))
     assert {"returned", "title_changed"} <= set(event.changes)
     assert (event.title_change.old, event.title_change.new) == ("Lamp", "Kettle")
+
+
+def test_an_event_holds_no_character_that_sqs_refuses(world):
+    last, title = world.document(SKU), "\0\ud800 \ufffe\uffff"
+    detail = bus_detail(describe_change(last, shown(last, itemName=title)))
+    assert detail.isascii()
+    assert detail.isprintable()
+    assert json.loads(detail)["after"]["title"] == title
