@@ -96,12 +96,10 @@ def unpublished(readings: Readings) -> Findings:
         yield Finding(
             f"Batches of events that were not published: {_counted(readings.unpublished)}."
         )
-    survey, publisher = readings.survey, readings.publisher
-    if survey and survey.canary_waiting_since:
-        waited = survey.at - max(survey.canary_waiting_since, publisher.acknowledged)
-        if waited > PUBLISHER_LIMIT:
-            text = f"The publisher is stopped or stuck, and is {duration(waited)} behind."
-            yield Finding(f"{text} Events are lost after 24 hours.", "doctor")
+    publisher = readings.publisher
+    if (waited := publisher.canary_wait(readings.survey)) > PUBLISHER_LIMIT:
+        text = f"The publisher is stopped or stuck, and is {duration(waited)} behind."
+        yield Finding(f"{text} Events are lost after 24 hours.", "doctor")
     if readings.now - publisher.lagged_at < LAG_SHOWN_FOR:
         yield Finding("The publisher is over 10 minutes behind on a shard of the stream.", "doctor")
 

@@ -90,6 +90,12 @@ class PublisherProgress(NamedTuple):
     acknowledged: float  # the time of the last canary that the publisher handled
     lagged_at: float  # when it was last handed records that had waited too long
 
+    def canary_wait(self, latest: Survey | None) -> float:
+        """How long a canary had been waiting for the publisher at the latest survey."""
+        if not (latest and latest.canary_waiting_since):
+            return 0
+        return max(latest.at - max(latest.canary_waiting_since, self.acknowledged), 0)
+
 
 class PublisherStatus:
     """How far the publisher has read the table's stream."""

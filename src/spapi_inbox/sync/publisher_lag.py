@@ -29,6 +29,4 @@ class PublisherLag:
         survey, publisher = self._store.surveys.latest(), self._store.publisher.get()
         # The canary passes through only one shard. The others are known to lag only past a limit.
         on_a_shard = LAG_LIMIT if now - publisher.lagged_at < LAG_SHOWN_FOR else 0
-        if not (survey and survey.canary_waiting_since):
-            return on_a_shard
-        return max(survey.at - max(survey.canary_waiting_since, publisher.acknowledged), on_a_shard)
+        return max(publisher.canary_wait(survey), on_a_shard)
