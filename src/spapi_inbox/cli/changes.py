@@ -27,8 +27,9 @@ def changes(
 ) -> None:
     """Print what changed after a cursor, with no gap.
 
-    With --json, a row has the record as it is now and the cursor that resumes after it. A null record
-    means: drop it or, for a `seller`, all of that seller. The last cursor goes to standard error.
+    With --json, a row has the record as it is now and the cursor that resumes after it. A null
+    record means: drop it or, for a `seller`, the whole seller. The last cursor goes to standard
+    error.
     """
     inbox = open_inbox(context)
     try:
