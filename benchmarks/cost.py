@@ -43,7 +43,7 @@ Usage = dict[str, float]
 
 def cost() -> Figures:
     resources = list(_template()["Resources"].values())
-    megabytes, cpu_per_call = _megabytes(resources), _cpu_per_call()
+    megabytes, cpu_per_call = _megabytes(resources), cpu_per_aws_call()
     return {
         "megabytes": megabytes,
         "cpu_per_call": cpu_per_call,
@@ -55,7 +55,7 @@ def cost() -> Figures:
 
 def lambda_conditions() -> tuple[dict[str, int], float]:
     """Each function's memory as deployed, and the CPU time of one call to AWS."""
-    return _megabytes(list(_template()["Resources"].values())), _cpu_per_call()
+    return _megabytes(list(_template()["Resources"].values())), cpu_per_aws_call()
 
 
 def backlog(notifications: int = 10_000, listings: int = 1_000) -> Figures:
@@ -205,7 +205,7 @@ def _fixed(resources: list[Any]) -> dict[Item, int]:
     }
 
 
-def _cpu_per_call(calls: int = 300) -> float:
+def cpu_per_aws_call(calls: int = 300) -> float:
     """What botocore spends on a transaction of two rows."""
     with TemporaryDirectory() as folder, emulator(Path(folder)) as aws:
         dynamodb = client(aws, "dynamodb")

@@ -32,10 +32,11 @@ BENCHMARKS: dict[str, tuple[Any, ...]] = {
     "backlog": ("cost", "backlog"),
     "cost": ("cost", "cost"),
     "orders": ("orders", "orders"),
+    "offers": ("offers", "storm"),
     "scaling": ("scaling", "scaling"),
 }
 # These go by CPU time. At the lowest priority they run beside `freshness`, which mostly waits.
-BY_CPU_TIME = ("backlog", "cost", "scaling", "orders")
+BY_CPU_TIME = ("backlog", "cost", "scaling", "orders", "offers")
 
 
 def run(names: list[str]) -> Iterator[tuple[str, Figures]]:

@@ -206,6 +206,16 @@ def _orders(runs: Figures) -> Iterator[Target]:
         yield row(name, f"40,000 orders a day, {how}", "the delay does not grow", steady)
 
 
+def _offers(run: Figures) -> Iterator[Target]:
+    yield Target(
+        f"{run['per_second']} offer notifications a second over {run['products']:,} products",
+        "no call to Amazon, and the copy keeps up (p99 5 s)",
+        f"{run['calls']} calls, {run['wrong']} records wrong; lag: {_delays(run)}",
+        "",
+        met=run["calls"] == run["wrong"] == 0 and run["p99"] <= 5,
+    )
+
+
 def _memory(results: Figures) -> Iterator[Target]:
     """The highest in any run on the emulator."""
     uses = [item for run in results.values() for item in run.get("memory", {}).items()]
@@ -233,6 +243,7 @@ _ROWS: dict[str, Callable[[Figures], Iterator[Target]]] = {
     "large": _large,
     "inventory": _inventory,
     "orders": _orders,
+    "offers": _offers,
     "sync": _sync,
     "sync-freshness": _sync_freshness,
 }

@@ -62,4 +62,15 @@ def story():
         stock = amazon.set_stock(SELLER, "US", "FIXED", fulfillable=units)
         world.deliver(amazon.stock_notification(stock))
         tell()
+    _lose_a_buy_box(world)
     return world
+
+
+def _lose_a_buy_box(world):
+    world.deploy(subscriptions={"offers": True})
+    asin = world.amazon.listing(SELLER, "US", "FIXED").asin
+    for rivals in ({}, {"ARIVAL": "9.99"}):
+        shown = world.amazon.change_offers(SELLER, "US", asin, rivals=rivals)
+        world.deliver(world.amazon.offers_notification(shown))
+        world.run(5)
+    world.events()

@@ -22,6 +22,7 @@ LANE, US = f"{SELLER}/na", "ATVPDKIKX0DER"
 # What each sample marks. A report wakes only the sweep that asked for it.
 MARKS = {
     "ingest-account-status-changed": [],
+    "ingest-any-offer-changed": [],
     "ingest-application-oauth-client-secret-expiry": [],
     "ingest-branded-item-content-change": [(ASIN, "B033B4C6B2")],
     "ingest-fba-inventory-availability-changes": [(STOCK, "SKU-000004")],

@@ -27,6 +27,7 @@ COMMANDS = (
     Command("listings", "listings", "Look up, export and refresh our copy of listings."),
     Command("inventory", "inventory", "Look up and export our copy of FBA stock."),
     Command("orders", "orders", "Look up and export our copy of orders."),
+    Command("offers", "offers", "Look up and export the Buy Box and competing prices."),
     Command("changes", "changes", "Print what changed after a cursor, with no gap."),
     Command("sync", "sync", "Keep tables in your PostgreSQL or SQLite equal to the copy."),
     Command("feeds", "feeds", "List finished feeds, and show what Amazon rejected."),

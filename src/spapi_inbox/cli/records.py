@@ -120,7 +120,8 @@ def _add_history(app: typer.Typer, spec: QuerySpec) -> None:
 
 
 def _naming_one(spec: QuerySpec) -> Decorator:
-    return with_filters(spec, argument=True, only=(spec.key_filter, "seller_id", "marketplace"))
+    only = (*spec.name_fields, *spec.aliases, "seller_id", "marketplace")
+    return with_filters(spec, argument=True, only=only)
 
 
 def _find(
@@ -128,7 +129,7 @@ def _find(
 ) -> tuple[Inbox, list[Found]]:
     """The records that have the command's name. If there is none, say why."""
     filters = chosen(context, spec, options)
-    if spec.key_filter not in filters:
+    if filters.keys().isdisjoint([spec.key_filter, *spec.aliases]):
         context.fail(f"Missing argument '{spec.label.upper()}'.")
     inbox = open_inbox(context)
     return inbox, inbox.records(spec.plural).find(filters)

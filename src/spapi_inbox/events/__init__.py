@@ -13,6 +13,7 @@ from spapi_inbox.events.listings import (
 )
 from spapi_inbox.events.model import Event, Flat
 from spapi_inbox.events.notifications import NotificationReceived
+from spapi_inbox.events.offers import FlatOffers, OfferFacts, OffersChange, OffersChanged
 from spapi_inbox.events.orders import FlatOrder, OrderChange, OrderChanged, OrderItem
 from spapi_inbox.events.sellers import (
     AuthorizationLost,
@@ -34,6 +35,7 @@ __all__ = [
     "Flat",
     "FlatInventory",
     "FlatListing",
+    "FlatOffers",
     "FlatOrder",
     "ImportFinished",
     "InventoryChange",
@@ -41,6 +43,9 @@ __all__ = [
     "Issue",
     "ListingChanged",
     "NotificationReceived",
+    "OfferFacts",
+    "OffersChange",
+    "OffersChanged",
     "OrderChange",
     "OrderChanged",
     "OrderItem",

@@ -93,6 +93,7 @@ def _offer_change(
     wrapper: str | None, filters: tuple[str, ...] = _CEL, family: str | None = None
 ) -> NotificationType:
     return NotificationType(
+        effect=Effect.READ_RECORD if family else Effect.NOTE,
         wrapper=wrapper,
         seller=_SELLER,
         asin="offerChangeTrigger.asin",

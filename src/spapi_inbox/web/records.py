@@ -39,6 +39,10 @@ class RecordRoutes:
             "seller_id": (str | None, Field(None, description="Needed if several sellers match.")),
             "marketplace": (str | None, Field(None, description="Its id or country. Likewise.")),
         }
+        key |= {
+            name: (str | None, Field(None, description=f"Its {name}. Likewise."))
+            for name in spec.name_fields[1:]
+        }
         row = self._describe_row()
         return [
             Operation(
@@ -104,7 +108,8 @@ class RecordRoutes:
     def _one(self, call: Call) -> Found:
         first, *others = self._queries(call).find(_filters(call.query))
         if others:
-            raise BadInput(f"Several have this {self._spec.label}. Give seller_id and marketplace.")
+            wanted = " and ".join(["seller_id", "marketplace", *self._spec.name_fields[1:]])
+            raise BadInput(f"Several have this {self._spec.label}. Give {wanted}.")
         return first
 
     def _history(self, call: Call) -> str:

@@ -71,7 +71,7 @@ class Found:
             "seller_id": seller_of(key.lane),
             "marketplace_id": key.marketplace_id or None,
             "revision": 0,
-            self.spec.key_filter: key.name,
+            **self.spec.kind.flat.key_of(key.marketplace_id, key.name),
         }
 
 

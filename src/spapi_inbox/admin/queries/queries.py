@@ -43,8 +43,8 @@ class Queries:
 
     def find(self, filters: Mapping[str, Any]) -> list[Found]:
         """The records of each name in the filters. If one has none, `NotFound` says why."""
-        names = several(filters.get(self.spec.key_filter))
-        return [found for name in names for found in self._named(name, filters)]
+        by = next(filter(filters.get, self.spec.aliases), self.spec.key_filter)
+        return [f for name in several(filters.get(by)) for f in self._named(by, name, filters)]
 
     def history(self, key: WorkKey) -> Iterator[dict[str, Any]]:
         """A record's events within `history_retention_days`, newest first."""
@@ -59,13 +59,14 @@ class Queries:
         next = encode_cursor("history", str(found[limit - 1][0])) if len(found) > limit else None
         return Page(tuple(event for _, event in found[:limit]), next)
 
-    def _named(self, name: str, others: Mapping[str, object]) -> list[Found]:
-        filters = {**others, self.spec.key_filter: name}
+    def _named(self, by: str, name: str, others: Mapping[str, object]) -> list[Found]:
+        filters = {**others, by: name}
         # Query pending reads first: one that completes between the two queries shows in the second.
         unread = list(self.select(filters | {"dirty": True}).works())
         if matches := list(self.select(filters).all()):
             return matches
-        what = f"{self.spec.label} {name!r}"
+        label = self.spec.label if by == self.spec.key_filter else self.spec.filters[by].metavar
+        what = f"{label} {name!r}"
         if unread:
             error = next((f" Last error: {work.error}" for work in unread if work.error), "")
             raise NotFound(f"{what} is not read yet. Its first read is pending.{error}")

@@ -4,11 +4,11 @@ Every route goes in the order of the keys (seller, marketplace, name), so one cu
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, cast
 
-from spapi_inbox.admin.queries.spec import QuerySpec, Wanted
+from spapi_inbox.admin.queries.spec import QuerySpec, Scopes, Wanted
 from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.runtime.batching import chunks
@@ -32,7 +32,7 @@ class Route:
         store: Store,
         spec: QuerySpec,
         wanted: Wanted,
-        scopes: Mapping[str, Sequence[str]],  # marketplace ids by lane, both in order
+        scopes: Scopes,
         after: WorkKey,
         rows: int,
         most: int,
@@ -49,14 +49,22 @@ class Route:
     def steps(self) -> Iterator[Step]:
         if not self._scopes or not all(self._wanted.values()):
             return iter(())
-        if (values := self._wanted.get(self._spec.key_filter)) is not None:
-            return self._by_key(keys_named(self._spec, self._scopes, values))
+        if named := list(self._named()):
+            return self._by_key(sorted(set.intersection(*named)))
         if self._wanted.get("failed"):
             first = max(self._after, WorkKey(min(self._scopes), self._type))
             return self._by_key(self._store.work.failed_keys(first, max(self._scopes)))
         if groups := self._groups():
             return self._by_list(groups)
         return self._by_scan()
+
+    def _named(self) -> Iterator[set[WorkKey]]:
+        """The keys of each filter that names records."""
+        for name, values in self._wanted.items():
+            if name == self._spec.key_filter:
+                yield set(keys_named(self._spec, self._scopes, values))
+            elif keys := self._spec.filters[name].keys:
+                yield set(keys(self._store, self._scopes, values))
 
     def _groups(self) -> Sequence[str]:
         states = self._wanted.get("state")
@@ -108,9 +116,7 @@ class Route:
         return ""
 
 
-def keys_named(
-    spec: QuerySpec, scopes: Mapping[str, Sequence[str]], values: Iterable[str]
-) -> list[WorkKey]:
+def keys_named(spec: QuerySpec, scopes: Scopes, values: Iterable[str]) -> list[WorkKey]:
     """Every key that records with these names could have in these scopes."""
     names = sorted({name for value in values for name in spec.names(value)})
     type = spec.kind.record

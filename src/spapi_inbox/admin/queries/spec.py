@@ -9,14 +9,17 @@ from typing import Any
 from spapi_inbox.domain.marketplaces import find_marketplace
 from spapi_inbox.domain.record import RecordWork, State
 from spapi_inbox.domain.search import fold, search_text
+from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.events.model import Model
 from spapi_inbox.notifications.parse import MAX_SKU_BYTES
 from spapi_inbox.reconcile.kind import AnyKind
 from spapi_inbox.runtime.clock import iso, parse_time
 from spapi_inbox.runtime.errors import BadInput
+from spapi_inbox.store.stores import Store
 
 MAX_SEARCH_LENGTH = 500
 Wanted = Mapping[str, Any]  # the filters that were given, each as `Filter.parse` returns it
+Scopes = Mapping[str, Sequence[str]]  # marketplace ids by lane, both in order
 
 
 class Form(StrEnum):
@@ -38,6 +41,8 @@ class Filter:
     skips_deleted: bool = False  # unless `state` asks for them
     # For a value, the text that every match has in its search text.
     searched: Callable[[str], str] | None = None
+    # For another way to name records: the keys that its values stand for. It needs no test.
+    keys: Callable[[Store, Scopes, Iterable[str]], Iterable[WorkKey]] | None = None
     metavar: str = ""  # in a command's help
 
     def parse(self, value: object) -> Any:
@@ -102,9 +107,19 @@ class QuerySpec:
         return "marketplace_id" in self.kind.flat.key_fields
 
     @cached_property
+    def name_fields(self) -> list[str]:
+        """The flat fields that make up a key's name. Each is also a filter."""
+        return [name for name in self.kind.flat.key_fields if name != "marketplace_id"]
+
+    @property
     def key_filter(self) -> str:
         """The filter, and the flat field, that names a record."""
-        return next(name for name in self.kind.flat.key_fields if name != "marketplace_id")
+        return self.name_fields[0]
+
+    @property
+    def aliases(self) -> list[str]:
+        """The filters that can name a record in place of the `key_filter`."""
+        return [each.name for each in self.own_filters if each.keys]
 
     @cached_property
     def filters(self) -> dict[str, Filter]:
