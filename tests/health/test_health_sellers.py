@@ -34,6 +34,14 @@ def test_a_public_application_is_warned_30_days_before_the_year_ends(by_code):
     breaks(world, "reauthorisation", "warning", "ran out on")
 
 
+def test_adding_a_seller_again_with_the_same_token_does_not_put_the_warning_off():
+    world = imported(public_application=True)
+    age(world, 340)
+    token = world.services.store.secrets.refresh_token(world.lane().id)
+    Inbox(world.services).add_seller(SELLER, ["US"], token)
+    breaks(world, "reauthorisation", "warning", "authorisation ends on")
+
+
 def test_a_private_application_needs_no_reauthorisation():
     world = imported()
     age(world, 400)

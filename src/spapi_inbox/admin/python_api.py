@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from spapi_inbox.admin.changes.cursor import log_id
 from spapi_inbox.admin.changes.page import ChangePage, RecordChange
+from spapi_inbox.admin.changes.publisher_lag import PublisherLag
 from spapi_inbox.admin.changes.reader import DEFAULT_LIMIT, ChangeReader
 from spapi_inbox.admin.copies import Copies
 from spapi_inbox.admin.deployment import Deployment, find_deployment, operator_clients
@@ -218,6 +219,10 @@ class Inbox:
         """
         return self._change_reader.page(after, limit)
 
+    def changes_with_lag(self, after: str | None = None) -> ChangePage:
+        """The same, with the publisher's own lag counted in `behind`. It costs two more reads."""
+        return self._publisher_lag.added_to(self.changes(after))
+
     def follow(self, after: str | None = None) -> Iterator[RecordChange]:
         """The items of `changes`, page after page. At the head of the log it waits for more."""
         return (change for page in self.change_pages(after, follow=True) for change in page.items)
@@ -232,6 +237,10 @@ class Inbox:
     def change_log_id(self) -> str:
         """The same for the life of the deployment, and different for every other."""
         return log_id(self._services.environment)
+
+    @cached_property
+    def _publisher_lag(self) -> PublisherLag:
+        return PublisherLag(self._services.store, self._services.clock)
 
     @cached_property
     def _change_reader(self) -> ChangeReader:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spapi_inbox.admin.changes.page import ChangePage
 from spapi_inbox.admin.python_api import Inbox
 from spapi_inbox.cli.connection import connect
 from spapi_inbox.cli.output import print_note
@@ -58,7 +57,6 @@ def _sync(context: typer.Context, url: str, follow: bool) -> None:
     from spapi_inbox.sync.database import Database, Stack
     from spapi_inbox.sync.engines import engine_for
     from spapi_inbox.sync.follower import Follower
-    from spapi_inbox.sync.publisher_lag import PublisherLag
     from spapi_inbox.sync.schema import Schema
 
     engine = engine_for(url)
@@ -66,13 +64,10 @@ def _sync(context: typer.Context, url: str, follow: bool) -> None:
     services, inbox = deployment.services, Inbox.of(deployment)
     schema = Schema({str(kind.record): kind.flat for kind in services.kinds})
     stack = Stack(inbox.name, inbox.change_log_id)
-    lag = PublisherLag(services.store, services.clock)
-
-    def changes(after: str | None) -> ChangePage:
-        return lag.added_to(inbox.changes(after))
-
     with closing(Database(engine, schema, stack)) as database:
-        follower = Follower(changes, database, services.clock, services.jobs, print_note)
+        follower = Follower(
+            inbox.changes_with_lag, database, services.clock, services.jobs, print_note
+        )
         _report(follower.run(follow=follow), services.clock)
 
 

@@ -58,7 +58,7 @@ class Lane:
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
     closed_marketplace_ids: tuple[str, ...] = ()  # Amazon refuses these and answers for others
     removed_marketplace_ids: tuple[str, ...] = ()  # by an operator, and not added again since
-    authorised_at: float = 0  # when it was last added; release 0.1 did not store it
+    authorised_at: float = 0  # when it got its token; release 0.1 did not store it
     code_digest: str | None = None  # of its latest OAuth code: only public applications get one
     # `fault` and `closed_marketplace_ids` are about the essential kind. These are about the others.
     kind_faults: str = "{}"  # JSON: each paused kind's fault and its detail

@@ -51,14 +51,18 @@ def register(
     check, store = TokenCheck(services, seller_id, refresh_token), services.store
     by_region = check.discover() if wanted is None else check.confirm(wanted)
     unread = {region: check.check_replacement(region) for region in by_region}
-    digests = {lane.region: lane.code_digest for lane in store.lanes.registered(seller_id)}
+    known = {lane.region: lane for lane in store.lanes.registered(seller_id)}
     lanes = {}
     for region, ids in by_region.items():
-        now, digest = services.clock.now(), code_digest or digests.get(region)
+        now, old = services.clock.now(), known.get(region)
+        digest = code_digest or (old.code_digest if old else None)
+        # The same token is no new authorisation.
+        same = old and store.secrets.refresh_token(old.id) == refresh_token
+        authorised_at = old.authorised_at if old and same else now
         store.secrets.set_refresh_token(lane_id(seller_id, region), refresh_token)
         lane = store.lanes.register(seller_id, region, ids, now)
-        store.lanes.change(lane.id, authorised_at=now, code_digest=digest)
-        lanes[replace(lane, authorised_at=now, code_digest=digest)] = unread[region]
+        store.lanes.change(lane.id, authorised_at=authorised_at, code_digest=digest)
+        lanes[replace(lane, authorised_at=authorised_at, code_digest=digest)] = unread[region]
     for removal in store.removals.all(seller_id):
         if any(removal.is_undone_by(lane) for lane in lanes):
             store.removals.delete(removal)
