@@ -10,6 +10,7 @@ from spapi_inbox.events import Facts
 from spapi_inbox.kinds.listings.kind import LISTINGS
 from spapi_inbox.kinds.listings.listing import View
 from spapi_inbox.kinds.listings.work import MISSING
+from spapi_inbox.kinds.registry import AUDIT
 from spapi_inbox.runtime.clock import HOUR
 from spapi_inbox.store.work_rows import FAILED, RETRYING
 from spapi_inbox.wiring import health
@@ -64,7 +65,7 @@ def test_work_and_its_results_are_read(world):
     works = services.store.work.tickets(map(services.store.types.key, rows))
     assert (len(works), {key.type for key in works}) == (
         len(rows),
-        set(services.store.types.by_name) - {LISTINGS.import_task, MISSING},
+        {AUDIT, *LISTINGS.work_types} - {LISTINGS.import_task, MISSING},
     )
     for name, sku in ((FAILED, "FAILED"), (RETRYING, "RETRYING")):
         assert [work.key.name for work in services.store.work.in_trouble(name)] == [sku]

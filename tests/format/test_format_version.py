@@ -12,6 +12,7 @@ import pytest
 from spapi_inbox import store
 from spapi_inbox.kinds.listings.kind import LISTINGS
 from spapi_inbox.kinds.listings.work import MISSING
+from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.runtime.errors import Problem
 from spapi_inbox.store import schema
 from spapi_inbox.wiring import schedule
@@ -24,7 +25,14 @@ ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
 NEWER = schema.FORMAT + 1
 REFUSAL = f"has format {NEWER}, and this release reads up to format {schema.FORMAT}. Upgrade"
 # What the code has added since the sample was saved, with no need of a migration.
-NEWER_PARTITIONS = {"changes", "cleanup", "removals"}
+LATER_KINDS = [kind for kind in KINDS if kind is not LISTINGS]
+NEWER_PARTITIONS = {
+    *(kind.record for kind in LATER_KINDS),
+    *(f"{kind.record}-history" for kind in LATER_KINDS),
+    "changes",
+    "cleanup",
+    "removals",
+}
 NEWER_ROWS = {
     ("changes", ""),
     ("work", LISTINGS.import_task),
@@ -76,7 +84,8 @@ def test_the_sample_the_code_and_the_docs_have_the_same_kinds_of_row(world):
     documented = re.findall(r"^\| [\w ]+ \| `([\w-]+)", section.partition("---")[2], re.MULTILINE)
     in_code = set(partitions_in_the_code(world))
     assert {name for name, _ in sampled} | NEWER_PARTITIONS == in_code == set(documented)
-    assert {kind for name, kind in sampled | NEWER_ROWS if name == "work"} == set(
+    later = {type for kind in LATER_KINDS for type in kind.work_types}
+    assert {kind for name, kind in sampled | NEWER_ROWS if name == "work"} | later == set(
         world.services.store.types.by_name
     )
     live_through_events(today := World())

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from spapi_inbox.domain.work import Cause, Mark, WorkKey
-from spapi_inbox.kinds.inventory.work import STOCK
 from spapi_inbox.kinds.listings.work import ASIN, FEED, LISTING
 from spapi_inbox.local.control import SELLER
 from spapi_inbox.local.observer import wait_for
@@ -25,7 +24,7 @@ MARKS = {
     "ingest-any-offer-changed": [],
     "ingest-application-oauth-client-secret-expiry": [],
     "ingest-branded-item-content-change": [(ASIN, "B033B4C6B2")],
-    "ingest-fba-inventory-availability-changes": [(STOCK, "SKU-000004")],
+    "ingest-fba-inventory-availability-changes": [],  # inventory is off by default
     "ingest-feed-processing-finished": [(FEED, "50000000001")],
     "ingest-item-product-type-change": [(ASIN, "B0B49A3641")],
     "ingest-listings-item-issues-change": [(LISTING, "SKU-000002")],

@@ -2,19 +2,22 @@
 
 import csv
 import io
+import json
 
 import pytest
 
 from spapi_inbox import Inbox
 from spapi_inbox.events import FlatInventory
 from spapi_inbox.local.controls import SetStock
+from spapi_inbox.project import ROOT
 from spapi_inbox.runtime.errors import BadInput
 from tests.api.shop import json_rows
+from tests.doctor.patient import Patient
 from tests.kinds.fba import change, rows, stocked
 from tests.sync.following import sync
 from tests.sync.tables import Tables
 from tests.web.client import Client
-from tests.world import SELLER
+from tests.world import SELLER, World
 
 
 @pytest.fixture
@@ -87,3 +90,25 @@ def test_the_control_sets_stock_and_amazon_announces_it(world):
     assert (answer["inbound"], rows(world, sku="A")[0]["fulfillable"]) == (40, 9)
     with pytest.raises(BadInput, match="Nothing to change"):
         SetStock(seller_id=SELLER, sku="A").run(world.amazon)
+
+
+def test_the_sample_event_has_its_sku_read():
+    sample = ROOT / "events" / "ingest-fba-inventory-availability-changes.json"
+    world = World(subscriptions={"fba_inventory": True})
+    world.add_seller("A1SIMULATEDSELLER", sweeps=False)
+    world.amazon.seed_stock("A1SIMULATEDSELLER", "US", 5)
+    world.deliver(json.loads(sample.read_text())["Records"][0]["body"])
+    world.run(3)
+    assert [row["sku"] for row in rows(world)] == ["SKU-000004"]
+
+
+def test_doctor_names_the_missing_role(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patient = Patient()
+    patient.deploy(subscriptions={"fba_inventory": True})
+    patient.add_seller(sweeps=False)
+    patient.amazon.fba.denied.add(SELLER)
+    lines = patient.cli("doctor", "--json", "--wait", "5").stdout.splitlines()
+    [roles] = [line for line in lines if json.loads(line)["hop"] == "roles"]
+    assert json.loads(roles)["status"] == "broken"
+    assert "Amazon Fulfillment" in roles

@@ -47,6 +47,9 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
     deployment.notify(*(amazon.create(SELLER, "US", sku) for sku in ("LAMP-01", "LAMP 01/red")))
     deployment.deliver(order("NOTIFICATION_ID", SellerId=SELLER))
     deployment.deliver(amazon.finish_feed(SELLER, "US"))
+    if line.startswith("inventory"):
+        deployment.deploy(subscriptions={"fba_inventory": True})
+        deployment.deliver(amazon.stock_notification(amazon.set_stock(SELLER, "US", "LAMP-01")))
     deployment.run(5)
     Path("events").symlink_to(ROOT / "events")
     Path("saved.jsonl").write_text(json.dumps(order("saved")))

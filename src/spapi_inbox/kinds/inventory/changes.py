@@ -1,5 +1,7 @@
 """FBA stock as plain fields, and what changed between two copies of it."""
 
+from typing import Any
+
 from spapi_inbox.domain.record import Record
 from spapi_inbox.events import FlatInventory, InventoryChange, InventoryChanged, Units
 from spapi_inbox.events.model import record_fields
@@ -9,12 +11,8 @@ from spapi_inbox.kinds.inventory.summary import Figures
 
 def flatten(record: Record) -> FlatInventory:
     """A missing SKU keeps the figures that Amazon last showed."""
-    return FlatInventory(
-        **record_fields(record),
-        **summary.figures(record.item)._asdict(),
-        **summary.names(record.item),
-        sku=record.key.name,
-    )
+    fields: dict[str, Any] = summary.figures(record.item)._asdict() | summary.names(record.item)
+    return FlatInventory(**record_fields(record), **fields, sku=record.key.name)
 
 
 def describe_change(old: Record | None, new: Record) -> InventoryChanged | None:
