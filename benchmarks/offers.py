@@ -4,20 +4,40 @@ import random
 from bisect import bisect_left
 from collections import defaultdict, deque
 from statistics import quantiles
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 from benchmarks.accounts import ProductAccount
 from benchmarks.conditions import BATCH, SEED, Figures
 from benchmarks.cost import cpu_per_aws_call
 from benchmarks.prices import Item
 from spapi_inbox import Inbox
+from spapi_inbox.ingest import batch
 from spapi_inbox.kinds.offers.work import GET_OFFERS, OFFER_SET, name_of
-from spapi_inbox.runtime.clock import HOUR, MINUTE
+from spapi_inbox.runtime.clock import HOUR, MINUTE, Clock
 
 SELLER = "A1SELLER"
 INGESTS = 3  # at once, as by default
 MEGABYTES = {"ingest": 512 * INGESTS, "reconcile": 1024, "schedule": 1769, "publish": 256}
 RIVALS = 19  # with our offer, as many as a notification lists
+
+
+class _Lock:
+    """Waits in simulated time. A real lock would stop the one thread that runs every actor."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._held = False
+
+    def acquire(self, timeout: float) -> bool:
+        while self._held:
+            self._clock.sleep(0.001)
+        self._held = True
+        return True
+
+    def release(self) -> None:
+        self._held = False
 
 
 class _Account(ProductAccount):
@@ -28,6 +48,11 @@ class _Account(ProductAccount):
 def storm(per_second: int = 100, seconds: int = 60, products: int = 1000) -> Figures:
     """The lag is from a change at Amazon until the record shows it or a later one."""
     account = _Account(MEGABYTES, cpu_per_aws_call())
+    with patch.object(batch, "threading", SimpleNamespace(Lock=lambda: _Lock(account.clock))):
+        return _storm(account, per_second, seconds, products)
+
+
+def _storm(account: _Account, per_second: int, seconds: int, products: int) -> Figures:
     amazon, clock, chance = account.amazon, account.clock, random.Random(SEED)
     asins = [amazon.listing(SELLER, "US", sku).asin for sku in account.stock(SELLER, products, 0)]
     offers = Inbox(account.services).records("offers")

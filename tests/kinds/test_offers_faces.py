@@ -9,7 +9,8 @@ import pytest
 from spapi_inbox import Inbox
 from spapi_inbox.local.controls import CONTROLS
 from spapi_inbox.runtime.clock import MINUTE, iso
-from tests.kinds.test_offers import ASIN, RIVAL, change, deliver, new_world
+from tests.doctor.patient import Patient
+from tests.kinds.test_offers import ASIN, CALL, RIVAL, change, deliver, new_world
 from tests.sync.tables import Tables
 from tests.web.client import Client
 from tests.world import SELLER
@@ -91,3 +92,13 @@ def test_the_local_control_changes_and_ends_offers(world):
     world.amazon.subscribe(SELLER, "ANY_OFFER_CHANGED")
     assert control(buy_box="ours") == ([SELLER], ["ANY_OFFER_CHANGED"])
     assert control(end=True) == (["ARIVAL"], [])
+
+
+def test_doctor_names_the_missing_role():
+    patient = Patient()
+    patient.deploy(subscriptions={"offers": True})
+    patient.add_seller("A2SELLER", sweeps=False)
+    assert "Pricing role" not in " ".join(patient.cli("doctor").output.split())
+    patient.run(MINUTE)
+    patient.amazon.inject(403, operation=CALL)
+    assert "Pricing role" in " ".join(patient.cli("doctor").output.split())

@@ -5,13 +5,12 @@ from typing import Any
 
 from spapi_inbox.admin.listings.selection import LISTING_QUERIES
 from spapi_inbox.admin.queries.routes import keys_named
-from spapi_inbox.admin.queries.spec import Filter, QuerySpec, Scopes
+from spapi_inbox.admin.queries.spec import Filter, QuerySpec, Scopes, iso_time
 from spapi_inbox.domain.work import WorkKey
 from spapi_inbox.kinds.offers.kind import OFFERS
 from spapi_inbox.kinds.offers.sweep import product_name
 from spapi_inbox.kinds.offers.work import CONDITIONS, OFFER_SET, name_of, product_of
-from spapi_inbox.runtime.clock import iso, parse_time
-from spapi_inbox.runtime.errors import BadInput
+from spapi_inbox.runtime.clock import iso
 from spapi_inbox.store.stores import Store
 
 _BUY_BOX = {True: "ours", False: "not-ours", None: "unknown"}
@@ -25,12 +24,6 @@ def _keys_of_skus(store: Store, scopes: Scopes, skus: Iterable[str]) -> list[Wor
         for key, listing in listings.items()
         if (name := product_name(listing))
     ]
-
-
-def _time(text: str) -> str:
-    if (moment := parse_time(text)) is None:
-        raise BadInput(f"{text!r} is not a time. Write it as 2026-01-31T09:00Z.")
-    return iso(moment)
 
 
 def _change_words(change: Mapping[str, Any]) -> str | None:
@@ -75,7 +68,7 @@ OFFER_QUERIES = QuerySpec(
             "With no news since this time, in ISO 8601.",
             test=lambda offers, times: offers.as_of < max(times),
             hint=lambda work, times: iso(work.as_of or 0) < max(times),
-            clean=_time,
+            clean=iso_time,
             metavar="TIME",
         ),
     ),

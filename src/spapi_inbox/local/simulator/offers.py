@@ -104,7 +104,7 @@ class Offers:
             "OfferChangeType": "Featured Offer",
         }
         summary = _summary(shown, lambda name: name[0].upper() + name[1:])
-        notification = {"SellerId": shown.seller_id, "OfferChangeTrigger": trigger}
+        notification: Json = {"SellerId": shown.seller_id, "OfferChangeTrigger": trigger}
         notification |= {"Summary": summary, "Offers": self._listed(shown)}
         return {"AnyOfferChangedNotification": notification}
 
