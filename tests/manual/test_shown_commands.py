@@ -50,6 +50,10 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
     if line.startswith("inventory"):
         deployment.deploy(subscriptions={"fba_inventory": True})
         deployment.deliver(amazon.stock_notification(amazon.set_stock(SELLER, "US", "LAMP-01")))
+    if line.startswith("offers"):
+        deployment.deploy(subscriptions={"offers": True})
+        asin = amazon.create(SELLER, "US", "SHADE", asin="B00EXAMPLE").asin
+        deployment.deliver(amazon.offers_notification(amazon.change_offers(SELLER, "US", asin)))
     deployment.run(5)
     Path("events").symlink_to(ROOT / "events")
     Path("saved.jsonl").write_text(json.dumps(order("saved")))
