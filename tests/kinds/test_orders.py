@@ -1,10 +1,14 @@
 """Orders follow Amazon, within its quotas, and never go backwards."""
 
+import json
+
 import pytest
 
 from spapi_inbox import Inbox
 from spapi_inbox.admin.doctor.roles import roles
 from spapi_inbox.kinds.orders.sweep_plan import FRESH, LOAD, Plan
+from spapi_inbox.local.control import SELLER as LOCAL_SELLER
+from spapi_inbox.project import ROOT
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.kinds.order_shop import OrderShop
 from tests.triage.queues import Queues
@@ -31,6 +35,15 @@ def test_each_step_of_an_orders_life_takes_one_read_and_is_named(shop):
     assert shop.stored() == shop.expected()
     assert shop.amazon.count("getOrder") == len(shop.events("Notification Received")) == 7
     assert shop.amazon.count(status=429) == shop.amazon.count(status=400) == 0
+
+
+def test_the_sample_event_reads_its_order():
+    shop = OrderShop().open(seller=LOCAL_SELLER)
+    order = shop.orders.place(LOCAL_SELLER, "US")
+    [record] = json.loads((ROOT / "events/ingest-order-change.json").read_text())["Records"]
+    shop.deliver(record["body"])
+    shop.run(3)
+    assert [event["order_id"] for event in shop.events("Order Changed")] == [order.id]
 
 
 def test_with_orders_off_a_notification_is_only_published(world):

@@ -54,6 +54,9 @@ def test_a_command_that_is_shown_succeeds(line, tmp_path, monkeypatch):
         deployment.deploy(subscriptions={"offers": True})
         asin = amazon.create(SELLER, "US", "SHADE", asin="B00EXAMPLE").asin
         deployment.deliver(amazon.offers_notification(amazon.change_offers(SELLER, "US", asin)))
+    if line.startswith("orders"):
+        deployment.deploy(subscriptions={"orders": True})
+        deployment.deliver(amazon.orders.notification(amazon.orders.place(SELLER, "US")))
     deployment.run(5)
     Path("events").symlink_to(ROOT / "events")
     Path("saved.jsonl").write_text(json.dumps(order("saved")))

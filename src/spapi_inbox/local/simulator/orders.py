@@ -76,7 +76,7 @@ class Orders:
             number = sum(map(len, self._versions.values())) + 1
             times = self._times(lag) | fields
             usual: Json = {"id": f"111-0000000-{number:07}", "created_at": times["updated_at"]}
-            where = {"seller_id": seller, "marketplace_id": find_marketplace(marketplace).id}
+            where: Json = {"seller_id": seller, "marketplace_id": find_marketplace(marketplace).id}
             order = Order(**(usual | where | times))
             if order.id in self._versions[seller]:
                 raise ValueError(f"{seller} already has an order {order.id}.")
