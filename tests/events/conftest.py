@@ -63,6 +63,10 @@ def story():
         world.deliver(amazon.stock_notification(stock))
         tell()
     _lose_a_buy_box(world)
+
+    world.deploy(subscriptions={"orders": True})
+    world.deliver(amazon.orders.notification(amazon.orders.place(SELLER, "US")))
+    tell()
     return world
 
 

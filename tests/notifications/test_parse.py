@@ -131,9 +131,9 @@ def test_what_cannot_be_scoped_is_held_and_says_what_to_do(text, cause):
 
 
 def test_a_noted_type_is_noted_at_any_version_and_with_an_unusable_sku():
-    for name in ("ORDER_CHANGE", "NEW_TYPE"):
+    for name, effect in (("ORDER_CHANGE", Effect.READ_RECORD), ("NEW_TYPE", Effect.NOTE)):
         parsed = read(body(name, "9.9", Sku=7))
-        assert (parsed.action, parsed.effect, parsed.skus) == ("note", Effect.READ_RECORD, ())
+        assert (parsed.action, parsed.effect, parsed.skus) == ("note", effect, ())
 
 
 @pytest.mark.parametrize(
