@@ -2,7 +2,7 @@
 
 NOTHING_LOST = "1. Nothing acknowledged is lost"
 ONCE_ONLY = "2. Once only"
-NEVER_BACKWARDS = "3. A listing never goes backwards"
+NEVER_BACKWARDS = "3. A record never goes backwards"
 NO_FALSE_DELETION = "4. No false deletion and no placeholder"
 CONVERGENCE = "5. Convergence"
 ISOLATION = "6. Isolation"

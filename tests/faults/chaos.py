@@ -93,8 +93,13 @@ REACHED = (
     "operator confirms deletions",
     *(f"verdict checked: {trouble}" for trouble in GRACE),
 )
+# Only the schedules with all four kinds have these.
+OF_KINDS = (
+    *(f"every notification is lost: {kind}" for kind in ("inventory", "order", "offers")),
+    *(f"one kind is answered {status}" for status in (403, 429)),
+)
 COMMANDS = ("operator refreshes", "operator starts a sweep", "operator pauses and resumes")
-KINDS = (*CHANCES, *OTHERS, *LONG_FAULTS, *COMMANDS, *REACHED, *LOG_KINDS)
+KINDS = (*CHANCES, *OTHERS, *LONG_FAULTS, *COMMANDS, *REACHED, *LOG_KINDS, *OF_KINDS)
 
 
 class Killed(BaseException):

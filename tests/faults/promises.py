@@ -46,6 +46,7 @@ class Promises:
         self.reads = Reads(cloud.clock)
         self.copies = Copies(cloud, self.reads, self.require)
         self.verdicts = Verdicts(cloud, self)
+        self.others = None  # watches the other kinds, if they are on
         self._events = ListingEvents(cloud.amazon, self.require)
         self._cloud = cloud
         self._expected = {}  # by message: (notification id, outcome, what it must mark)
@@ -86,6 +87,8 @@ class Promises:
     # Writes.
 
     def written(self, old, new):
+        if self.others:
+            self.others.written(old, new)
         if not new:
             return
         bucket = self._cloud.aws.s3.objects
@@ -153,6 +156,7 @@ class Promises:
                 right = copy and copy.whole and copy[:2] == ("present", truth.version)
             if not right:
                 found.append((key, copy and copy[:2], "Amazon has", truth.version))
+        found += self.others.differences() if self.others else []
         sellers = {key[0] for key in keys}
         return found + [
             (work.kind, work.key, "is dirty")

@@ -7,6 +7,8 @@ import json
 import zlib
 from typing import NamedTuple
 
+RECORDS = ("listing", "inventory", "order", "offers")
+
 
 class InboxRow(NamedTuple):
     notification_id: str
@@ -77,7 +79,7 @@ def meaning_of(row, body):
 
 
 def the_copy(table, bucket):
-    """The registered sellers and their listings. Rows that wait for erasure are not part of it."""
+    """The registered sellers and their records. Rows that wait for erasure are not part of it."""
     copy, kept = {}, set()
     for (pk, _), row in table.items():
         if pk == "lanes" and row["status"] != "removed":
@@ -85,8 +87,10 @@ def the_copy(table, bucket):
             copy[seller, None, row["region"]] = row["status"] == "paused", ids
             kept |= {(seller, id) for id in ids}
     for (pk, _), row in table.items():
-        if pk.startswith("listing#"):
-            key, *listing = meaning_of(row, body_of(row, bucket))
+        kind, _, lane = pk.partition("#")
+        if kind in RECORDS:
+            marketplace, name = row["sk"].split("#", 1)
+            key = lane.partition("/")[0], row.get("placed_in", marketplace), name
             if key[:2] in kept:
-                copy[key] = tuple(listing)
+                copy[key] = row["state"], row["revision"], json.loads(body_of(row, bucket))
     return copy

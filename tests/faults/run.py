@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from tests.faults.broken import NO_BUG, Broken
 from tests.faults.chaos import KINDS
+from tests.faults.kinds_schedule import KindsSchedule
 from tests.faults.log_schedule import LogSchedule
 from tests.faults.schedule import Schedule
 
 LOG_SCHEDULE_EVERY = 6  # seeds
+KINDS_SCHEDULE_EVERY = 40
 
 
 @dataclass
@@ -43,10 +45,12 @@ def play(schedule):
 
 
 def schedules(seed):
-    """Some seeds also have a schedule for the change log."""
+    """Some seeds also have a schedule for the change log, or one with all four kinds."""
     yield Schedule(seed)
     if seed % LOG_SCHEDULE_EVERY == 0:
         yield LogSchedule(seed)
+    if seed % KINDS_SCHEDULE_EVERY == 1:
+        yield KindsSchedule(seed // KINDS_SCHEDULE_EVERY)
 
 
 def play_seeds(seeds):

@@ -43,10 +43,12 @@ def seeds_like(seed):
 
 
 class Schedule:
+    settings = SETTINGS
+
     def __init__(self, seed, share=None):
         self._rng = rng = random.Random(f"schedule {seed}")
         share = rng.choice((0.15, 0.35, 0.7)) if share is None else share
-        self.cloud = Cloud(seed, share, max_running_lanes=rng.choice((1, 5)), **SETTINGS)
+        self.cloud = Cloud(seed, share, max_running_lanes=rng.choice((1, 5)), **self.settings)
         self.chaos, self.promises = self.cloud.chaos, self.cloud.promises
         self.keys = []
         self._has_hot_key = seed % HOT_KEY_EVERY == 1
