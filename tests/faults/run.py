@@ -11,7 +11,7 @@ from tests.faults.log_schedule import LogSchedule
 from tests.faults.schedule import Schedule
 
 LOG_SCHEDULE_EVERY = 6  # seeds
-KINDS_SCHEDULE_EVERY = 40
+KINDS_SCHEDULE_EVERY = 20
 
 
 @dataclass

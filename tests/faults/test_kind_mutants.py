@@ -11,9 +11,10 @@ from spapi_inbox.publish.publisher import Publisher
 from spapi_inbox.reconcile import reads
 from spapi_inbox.reconcile.diagnosis import Blame
 from spapi_inbox.reconcile.faults import Faults
+from spapi_inbox.runtime.clock import HOUR
 from spapi_inbox.store.records import Records
 from spapi_inbox.store.table import Write
-from tests.faults import broken
+from tests.faults import broken, schedule
 from tests.faults.kinds_schedule import KindsSchedule
 from tests.faults.run import play
 
@@ -60,6 +61,7 @@ def only_the_first_stock_is_saved(patch):
         return replace(write, key=write.key._replace(pk="nowhere")) if work.revision > 1 else write
 
     _when_saving(patch, "inventory", change)
+    patch(schedule, "CONVERGE_WITHIN", 2 * HOUR)  # two full sweeps; a day takes long to simulate
 
 
 def a_changed_order_is_removed(patch):
@@ -95,9 +97,9 @@ def orders_are_not_logged(patch):
 
 # Each with its complaint, and a seed that has caught it before.
 MUTANTS = [
-    (a_refused_role_pauses_every_kind, broken.ISOLATION, "delayed", 0),
-    (a_refused_role_costs_attempts, broken.ISOLATION, "cost attempts", 0),
-    (health_overlooks_a_paused_kind, broken.OK_MEANS_OK, "403", 0),
+    (a_refused_role_pauses_every_kind, broken.ISOLATION, "delayed", 7),
+    (a_refused_role_costs_attempts, broken.ISOLATION, "cost attempts", 7),
+    (health_overlooks_a_paused_kind, broken.OK_MEANS_OK, "403", 7),
     (an_order_returns_to_its_first_version, broken.NEVER_BACKWARDS, "went back", 0),
     (only_the_first_stock_is_saved, broken.CONVERGENCE, "inventory", 0),
     (a_changed_order_is_removed, broken.NO_FALSE_DELETION, "was removed", 0),
