@@ -4,28 +4,28 @@ from dataclasses import replace
 
 import pytest
 
-from spapi_inbox.amazon.errors import LaneFault
+from spapi_inbox.amazon.pacer import Pacer
 from spapi_inbox.health import rules
 from spapi_inbox.publish.log_writer import LogWriter
 from spapi_inbox.publish.publisher import Publisher
 from spapi_inbox.reconcile import reads
 from spapi_inbox.reconcile.diagnosis import Blame
-from spapi_inbox.reconcile.faults import Faults
 from spapi_inbox.runtime.clock import HOUR
 from spapi_inbox.store.records import Records
-from spapi_inbox.store.table import Write
+from spapi_inbox.store.table import Key, Write
 from tests.faults import broken, schedule
 from tests.faults.kinds_schedule import KindsSchedule
 from tests.faults.run import play
 
 
-def a_refused_role_pauses_every_kind(patch):
-    honest = Faults.pause
+def one_backoff_holds_every_quota(patch):
+    honest = Pacer.ready_at
 
-    def pause(faults, context, fault):
-        honest(faults, context, LaneFault(fault.fault, str(fault)))
+    def ready_at(pacer, operation):
+        backoffs = [limits.breaker.open_until for limits in pacer._limits.values()]
+        return max([honest(pacer, operation), *backoffs])
 
-    patch(Faults, "pause", pause)
+    patch(Pacer, "ready_at", ready_at)
 
 
 def a_refused_role_costs_attempts(patch):
@@ -58,7 +58,7 @@ def an_order_returns_to_its_first_version(patch):
 
 def only_the_first_stock_is_saved(patch):
     def change(write, work):
-        return replace(write, key=write.key._replace(pk="nowhere")) if work.revision > 1 else write
+        return Write(Key("nowhere"), {}) if work.revision > 1 else write
 
     _when_saving(patch, "inventory", change)
     patch(schedule, "CONVERGE_WITHIN", 2 * HOUR)  # two full sweeps; a day takes long to simulate
@@ -97,13 +97,13 @@ def orders_are_not_logged(patch):
 
 # Each with its complaint, and a seed that has caught it before.
 MUTANTS = [
-    (a_refused_role_pauses_every_kind, broken.ISOLATION, "delayed", 7),
+    (one_backoff_holds_every_quota, broken.ISOLATION, "delayed", 7),
     (a_refused_role_costs_attempts, broken.ISOLATION, "cost attempts", 7),
     (health_overlooks_a_paused_kind, broken.OK_MEANS_OK, "403", 7),
-    (an_order_returns_to_its_first_version, broken.NEVER_BACKWARDS, "went back", 0),
-    (only_the_first_stock_is_saved, broken.CONVERGENCE, "inventory", 0),
+    (an_order_returns_to_its_first_version, broken.NEVER_BACKWARDS, "went back", 1),
+    (only_the_first_stock_is_saved, broken.CONVERGENCE, "inventory", 2),
     (a_changed_order_is_removed, broken.NO_FALSE_DELETION, "was removed", 0),
-    (changes_of_stock_are_quiet, broken.PUBLISHED, "inventory", 0),
+    (changes_of_stock_are_quiet, broken.PUBLISHED, "inventory", 2),
     (an_event_has_another_revision, broken.TRUE_EVENTS, "offers", 0),
     (orders_are_not_logged, broken.FOLLOWER_MISSES_NOTHING, "", 0),
 ]
