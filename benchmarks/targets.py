@@ -203,7 +203,8 @@ def _orders(runs: Figures) -> Iterator[Target]:
     ):
         _, middle, last = runs[name]["worst_by_third"]
         steady = last <= max(1.2 * middle, 600)
-        yield row(name, f"40,000 orders a day, {how}", "the delay does not grow", steady)
+        kept_up = steady and runs[name]["median"] <= 600
+        yield row(name, f"40,000 orders a day, {how}", "median 600 s, and not growing", kept_up)
 
 
 def _offers(run: Figures) -> Iterator[Target]:
