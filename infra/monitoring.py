@@ -9,7 +9,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from spapi_inbox.health.conditions import HEARTBEAT_LIMIT
-from spapi_inbox.health.rules import DEAD_LETTERS, HEARTBEAT, WATCHED, Rule, bit
+from spapi_inbox.health.rules import DEAD_LETTERS, HEARTBEAT, WATCHED, Rule, bit, rules_behind
 from spapi_inbox.runtime.telemetry import Metric
 from spapi_inbox.settings import Settings
 
@@ -159,11 +159,12 @@ class Monitoring(Construct):
         suffix: str = "",
     ) -> cloudwatch.Alarm:
         """By default, it fires when the metric reached 1 in any one of the last five minutes."""
+        summary = " Or: ".join(each.summary for each in rules_behind(rule))
         alarm = cloudwatch.Alarm(
             self,
             rule.name + suffix,
             alarm_name=f"{self._name}-{rule.severity}-{rule.name}{suffix}",
-            alarm_description=f"{rule.summary} Run `spapi-inbox health`, then "
+            alarm_description=f"{summary} Run `spapi-inbox health`, then "
             f"`spapi-inbox {rule.command}`. Runbook: {rule.runbook}",
             metric=metric,
             threshold=1,

@@ -14,7 +14,7 @@ from spapi_inbox.cli.main import app
 from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.health import RULES
 from spapi_inbox.health.conditions import COMMAND_BY_TASK
-from spapi_inbox.health.rules import RUNBOOK, WATCHED
+from spapi_inbox.health.rules import RUNBOOK, SHARING, WATCHED
 from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE, iso
 from spapi_inbox.store.subscriptions import Subscription
@@ -55,8 +55,9 @@ def breaks(world, rule, verdict, words, *, within=0):
     assert (health.verdict, world.broken()) == (verdict, {rule})
     assert words in health.reasons[0].text
     assert_is_a_command(health.reasons[0].command)
-    if rule in [each.name for each in WATCHED]:
-        world.run_until(lambda: world.alarms() == {rule}, 6 * MINUTE, step=MINUTE)
+    alarms = {each.name: each.alarm_of or each.name for each in (*WATCHED, *SHARING)}
+    if rule in alarms:
+        world.run_until(lambda: world.alarms() == {alarms[rule]}, 6 * MINUTE, step=MINUTE)
     return health.reasons[0]
 
 

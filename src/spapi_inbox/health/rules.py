@@ -26,6 +26,7 @@ class Rule:
     condition: Callable[[Readings], conditions.Findings]
     summary: str
     command: str  # what to run next
+    alarm_of: str | None = None  # the rule whose alarm it raises, if it has none of its own
 
     @property
     def runbook(self) -> str:
@@ -149,12 +150,16 @@ WATCHED = (
         "The application's client secret expires within 30 days, or Amazon has replaced it.",
         "credentials set",
     ),
+)
+# Each alarm has a monthly price, so these raise the alarm of a related rule.
+SHARING = (
     Rule(
         "reauthorisation",
         Verdict.WARNING,
         conditions.reauthorisation,
         "A seller must authorise a public application again within 30 days.",
         "sellers list",
+        alarm_of="secret",
     ),
     Rule(
         "stuck-removal",
@@ -162,6 +167,7 @@ WATCHED = (
         conditions.stuck_removal,
         "A removal has failed or stopped, so some of a seller's data or subscriptions remain.",
         "sellers list",
+        alarm_of="backlog",
     ),
 )
 # These have no alarm: they follow an earlier alarm, or are normal stages of setting up.
@@ -209,7 +215,7 @@ UNALARMED = (
         "sellers list",
     ),
 )
-RULES = (HEARTBEAT, *WATCHED, *UNALARMED)
+RULES = (HEARTBEAT, *WATCHED, *SHARING, *UNALARMED)
 
 
 def judge(readings: Readings) -> tuple[Reason, ...]:
@@ -228,6 +234,11 @@ def verdict_of(reasons: Iterable[Reason]) -> Verdict:
     return max(severities, key=list(Verdict).index, default=Verdict.OK)
 
 
+def rules_behind(alarm: Rule) -> tuple[Rule, ...]:
+    """The rules that raise a rule's alarm, starting with itself."""
+    return (alarm, *(rule for rule in SHARING if rule.alarm_of == alarm.name))
+
+
 def bit(rule: Rule) -> int:
     return 1 << WATCHED.index(rule)
 
@@ -235,4 +246,5 @@ def bit(rule: Rule) -> int:
 def as_bits(reasons: Iterable[Reason]) -> int:
     """The heartbeat's value. With a bit for each rule, one metric serves every alarm."""
     broken = {reason.rule for reason in reasons}
-    return sum(bit(rule) for rule in WATCHED if rule.name in broken)
+    raised = (each for each in WATCHED if any(rule.name in broken for rule in rules_behind(each)))
+    return sum(map(bit, raised))
