@@ -5,15 +5,13 @@ import pytest
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.wiring import health
 from tests.faults.mutants import MUTANTS
-from tests.faults.run import KINDS_SCHEDULE_EVERY, play, play_seeds
+from tests.faults.run import play, play_seeds
 from tests.faults.schedule import HOT_KEY_EVERY, Schedule, seeds_like
 
 # Too rare to count on in the first 150 seeds. Each search begins where it has succeeded before.
 RARE = {
     "a false answer is believed, within the limits": range(412, 1400),
     "a superseded read of a hot key is saved": range(438, 5000, HOT_KEY_EVERY),
-    "every notification is lost: order": range(161, 2000, KINDS_SCHEDULE_EVERY),
-    "every notification is lost: offers": range(241, 2000, KINDS_SCHEDULE_EVERY),
 }
 
 
