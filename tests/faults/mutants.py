@@ -98,7 +98,7 @@ def a_search_miss_taken_for_a_deletion(patch):
 # Hot keys and doubtful answers.
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=216, saying="before its mark")
+@breaks(broken.NEVER_BACKWARDS, seed=185, saying="before its mark")
 def a_hot_key_is_clean_after_a_superseded_read(patch):
     honest = work.WorkStore.complete
 
@@ -151,7 +151,7 @@ def time_alone_confirms_a_worse_answer(patch):
     patch(witnesses, "support", lambda context, copy, item: True)
 
 
-@breaks(broken.NEVER_BACKWARDS, seed=0, saying="revived by a search")
+@breaks(broken.NEVER_BACKWARDS, seed=480, saying="revived by a search")
 def a_search_revives_a_deleted_listing(patch):
     patch(answers, "doubt_about_search_hit", lambda work: None)
 
