@@ -3,7 +3,7 @@
 import pytest
 
 from spapi_inbox import Inbox
-from spapi_inbox.kinds.offers.work import OFFER_SET, QUIET_FOR, UNOFFERED_FOR
+from spapi_inbox.kinds.offers.work import OFFER_SET, OFFERS_SWEEP, QUIET_FOR, UNOFFERED_FOR
 from spapi_inbox.local.simulator.offers import Offer
 from spapi_inbox.runtime.clock import HOUR, MINUTE, iso
 from tests.health.watched import WatchedWorld
@@ -242,3 +242,16 @@ def test_with_the_setting_off_nothing_is_read_or_kept():
     assert len(world.events("Notification Received")) == 1
     assert world.amazon.count(CALL) == 0
     assert not [key for key in world.aws.dynamodb.rows if "offers" in str(key)]
+
+
+def test_the_first_load_waits_ever_longer_for_listings_that_do_not_come():
+    world = new_world()
+    world.amazon.set_listing_role(SELLER, granted=False)
+    world.run(30 * MINUTE)
+    passes = set()
+    for _ in range(30):
+        world.run(MINUTE)
+        passes.add(world.work("", kind=OFFERS_SWEEP).read_at)
+    assert len(passes) <= 3
+    world.amazon.set_listing_role(SELLER, granted=True)
+    world.run_until(lambda: copy(world), within=HOUR, step=MINUTE)

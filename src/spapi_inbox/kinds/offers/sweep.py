@@ -16,7 +16,8 @@ from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 
 ROWS_PER_STEP = 1000
-WHILE_IMPORTING = 30  # seconds between passes
+# Seconds between passes while listings are imported. The wait doubles while none arrive.
+SHORTEST_WAIT, LONGEST_WAIT = 30, 15 * MINUTE
 OVERLAP = 2 * MINUTE  # a listing is saved a little after the time of its read
 
 
@@ -29,6 +30,7 @@ class Progress:
     finished_at: float | None = None  # of the last pass, once the listings are imported
     checked: int = 0
     marked: int = 0
+    waited: float = 0  # before this pass
 
 
 def sweep_progress(work: Work) -> SweepProgress:
@@ -61,6 +63,7 @@ def sweep_step(context: LaneContext, ticket: Work) -> Completion:
             started_at=now,
             importing=_import_is_running(context, key),
             finished_at=progress.finished_at,
+            waited=0 if ticket.restart else progress.waited,
         )
     rows = store.work.scan(LISTING, key.lane, key.marketplace_id, after=progress.last_sku)
     works = list(islice(rows, ROWS_PER_STEP))
@@ -80,8 +83,9 @@ def sweep_step(context: LaneContext, ticket: Work) -> Completion:
     if len(works) == ROWS_PER_STEP:
         progress, at = replace(progress, last_sku=works[-1].key.name), now
     else:
-        progress = replace(progress, last_sku=None, since=(progress.started_at or now) - OVERLAP)
-        at = now + WHILE_IMPORTING
+        wait = min(max(0 if progress.marked else 2 * progress.waited, SHORTEST_WAIT), LONGEST_WAIT)
+        since = (progress.started_at or now) - OVERLAP
+        progress, at = replace(progress, last_sku=None, since=since, waited=wait), now + wait
         if not progress.importing or progress.finished_at:
             progress = replace(progress, importing=False, finished_at=now)
             at = next_sweep_at(key.lane, HOUR, now)
