@@ -13,3 +13,10 @@ def texts(value: object) -> list[str]:
 
 def objects(value: object) -> list[dict[str, Any]]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def at(value: Any, *path: str) -> Any:
+    """The value under these keys, or None."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value

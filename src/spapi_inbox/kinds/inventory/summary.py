@@ -60,9 +60,8 @@ def digest(summary: Item) -> str:
 
 
 def units(value: object, *path: str) -> int | None:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value if type(value) is int and abs(value) < 2**31 else None
+    found = shapes.at(value, *path)
+    return found if type(found) is int and abs(found) < 2**31 else None
 
 
 def total(*parts: int | None) -> int | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
 
 from spapi_inbox.domain.lane import seller_of
 from spapi_inbox.domain.record import Item, Record
@@ -11,7 +10,7 @@ from spapi_inbox.events import FlatOffers, OfferFacts
 from spapi_inbox.events.model import record_fields
 from spapi_inbox.kinds.offers.work import STALE_AFTER, condition_of, product_of
 from spapi_inbox.runtime.clock import iso, parse_time
-from spapi_inbox.runtime.shapes import objects, text
+from spapi_inbox.runtime.shapes import at, objects, text
 
 _TOO_DEAR = 10**15  # no price, and more than a float holds exactly
 
@@ -49,7 +48,7 @@ def facts_of(key: WorkKey, item: Item) -> OfferFacts:
     winner_id = text(winners[0].get("sellerId")) if winners else None
     our_offer = next((offer for offer in ours if offer in winners), ours[0] if ours else {})
     fba = our_offer.get("isFulfilledByAmazon")
-    currencies = (_field(e.get("listingPrice"), "currencyCode") for e in buy_box + lowest + offers)
+    currencies = (at(e.get("listingPrice"), "currencyCode") for e in buy_box + lowest + offers)
     return OfferFacts(
         buy_box_ours=buy_box_ours,
         buy_box_seller_id=us if buy_box_ours else winner_id,
@@ -106,7 +105,7 @@ def _landed(entry: Item) -> Decimal | None:
 
 def _amount(money: object) -> Decimal | None:
     try:
-        amount = Decimal(str(_field(money, "amount")))
+        amount = Decimal(str(at(money, "amount")))
         return amount if abs(amount) < _TOO_DEAR else None
     except ArithmeticError:
         return None
@@ -115,7 +114,3 @@ def _amount(money: object) -> Decimal | None:
 def _money(amount: Decimal | None) -> str | None:
     """One spelling for 10, 10.0 and 10.00, so that a change of spelling is no change of price."""
     return None if amount is None else f"{amount:.2f}"
-
-
-def _field(value: object, name: str) -> Any:
-    return value.get(name) if isinstance(value, dict) else None

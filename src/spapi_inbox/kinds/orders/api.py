@@ -55,7 +55,7 @@ def search(client: Client, after: float, before: float, token: str | None) -> Pa
     answer = _call(
         client, SEARCH, PATH, query | ({"paginationToken": token} if token else {}), fault
     )
-    next_token = shapes.text(order.at(answer, "pagination", "nextToken"))
+    next_token = shapes.text(shapes.at(answer, "pagination", "nextToken"))
     return Page(list(map(keep_allowed, answer["orders"])), next_token or None)
 
 

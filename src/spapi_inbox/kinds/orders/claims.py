@@ -62,10 +62,10 @@ def _claim(notification: Notification) -> Claim:
     """Its time is 0 if Amazon gave none. So each status is a subject: none may replace another."""
     payload = notification.document["payload"]
     change = payload.get("orderChangeNotification", payload)
-    status = _in_api_spelling(order.at(change, "summary", "orderStatus"))
-    items = shapes.objects(order.at(change, "summary", "orderItems"))
+    status = _in_api_spelling(shapes.at(change, "summary", "orderStatus"))
+    items = shapes.objects(shapes.at(change, "summary", "orderItems"))
     requested = any(item.get("isBuyerRequestedCancel") in (True, "true") for item in items)
-    changed_at = parse_time(order.at(change, "orderChangeTrigger", "timeOfOrderChange"))
+    changed_at = parse_time(shapes.at(change, "orderChangeTrigger", "timeOfOrderChange"))
     subject = f"stage{order.stage(status)}{_REQUESTED if requested else ''}"
     return Claim(subject, changed_at or 0, status)
 

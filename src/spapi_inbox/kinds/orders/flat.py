@@ -6,9 +6,8 @@ from spapi_inbox.domain.record import Item, Record
 from spapi_inbox.events.model import record_fields
 from spapi_inbox.events.orders import FlatOrder, OrderChange, OrderChanged, OrderItem
 from spapi_inbox.kinds.orders import order
-from spapi_inbox.kinds.orders.order import at
 from spapi_inbox.runtime.clock import DAY, iso, parse_time
-from spapi_inbox.runtime.shapes import text
+from spapi_inbox.runtime.shapes import at, text
 
 # An order that we first see through a change this long after its purchase was not just placed:
 # it is one that the first load did not reach.

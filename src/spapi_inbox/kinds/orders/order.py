@@ -6,6 +6,7 @@ from spapi_inbox.domain.record import Item
 from spapi_inbox.reconcile.saving import digest_of
 from spapi_inbox.runtime import shapes
 from spapi_inbox.runtime.clock import parse_time
+from spapi_inbox.runtime.shapes import at
 
 SHIPPED, CANCELLED = "SHIPPED", "CANCELLED"
 # How far along its life an order is in each status.
@@ -18,12 +19,6 @@ STAGES = {
     SHIPPED: 5,
     CANCELLED: 6,
 }
-
-
-def at(value: Any, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
 
 
 def updated_at(order: Item) -> float:

@@ -9,6 +9,7 @@ from spapi_inbox.kinds.orders.work import OrderWork
 from spapi_inbox.reconcile import saving
 from spapi_inbox.reconcile.context import LaneContext
 from spapi_inbox.reconcile.kind import Completion
+from spapi_inbox.runtime import shapes
 
 
 class Answer(Enum):
@@ -51,7 +52,7 @@ def showing(ticket: OrderWork, item: Item) -> OrderWork:
 
 def save(context: LaneContext, ticket: OrderWork, item: Item, sent_at: float) -> Completion:
     ticket = showing(ticket, item)
-    skus = (order.at(entry, "product", "sellerSku") for entry in order.items(item))
+    skus = (shapes.at(entry, "product", "sellerSku") for entry in order.items(item))
     behind, next_at = claims.recheck(ticket, context.settings, sent_at)
     return saving.save(
         context,
