@@ -115,3 +115,15 @@ def test_an_order_expires_after_its_last_change_and_followers_are_told(tables):
     assert list(shop.stored()) == [kept.id]
     told = [(c.id, c.record) for c in inbox.changes(cursor).items if c.kind == "order"]
     assert told == [(old.id, None)]
+
+
+def test_commands_say_when_their_kind_is_switched_off(world, cli):
+    commands = (["list"], ["count"], ["export"], ["get", world.us.id], ["history", world.us.id])
+
+    def notes():
+        return [cli("orders", *each).stderr.count("subscriptions.orders") for each in commands]
+
+    assert notes() == [0] * 5
+    world.deploy()
+    assert notes() == [1] * 5
+    assert world.us.id in cli("orders", "list").stdout

@@ -13,7 +13,7 @@ from spapi_inbox.cli.options import count_option
 from spapi_inbox.cli.output import JsonOption, print_note, print_record, print_records
 from spapi_inbox.cli.records_export import add_export
 from spapi_inbox.cli.records_filters import Decorator, chosen, with_filters
-from spapi_inbox.cli.scope import open_inbox
+from spapi_inbox.cli.scope import open_inbox, open_records
 
 LimitOption = Annotated[int | None, count_option(1, "Stop after this many.")]
 AfterOption = Annotated[
@@ -56,7 +56,7 @@ def _add_list(app: typer.Typer, spec: QuerySpec) -> None:
         as_json: JsonOption = False,
         **filters: Any,
     ) -> None:
-        selection = open_inbox(context).records(spec.plural).select(chosen(context, spec, filters))
+        selection = open_records(open_inbox(context), spec).select(chosen(context, spec, filters))
         records, last = selection.all(after), None
 
         def row(found: Found) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _add_count(app: typer.Typer, spec: QuerySpec) -> None:
     @app.command(help=_help(summary, spec, "count --marketplace DE"))
     @with_filters(spec)
     def count(context: typer.Context, as_json: JsonOption = False, **filters: Any) -> None:
-        queries = open_inbox(context).records(spec.plural)
+        queries = open_records(open_inbox(context), spec)
         number = queries.select(chosen(context, spec, filters)).count()
         if as_json:
             print_record({"count": number}, as_json=True)
@@ -132,7 +132,7 @@ def _find(
     if filters.keys().isdisjoint([spec.key_filter, *spec.aliases]):
         context.fail(f"Missing argument '{spec.label.upper()}'.")
     inbox = open_inbox(context)
-    return inbox, inbox.records(spec.plural).find(filters)
+    return inbox, open_records(inbox, spec).find(filters)
 
 
 def _row(found: Found, as_json: bool) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from spapi_inbox.admin.queries.found import Found
 from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.cli.output import print_note, with_progress
 from spapi_inbox.cli.records_filters import chosen, with_filters
-from spapi_inbox.cli.scope import open_inbox
+from spapi_inbox.cli.scope import open_inbox, open_records
 
 
 class Format(StrEnum):
@@ -68,7 +68,7 @@ def add_export(app: typer.Typer, spec: QuerySpec) -> None:
         on_screen = path is None and sys.stdout.isatty()
         if on_screen and format is Format.XLSX:
             context.fail("A workbook can't be shown on a terminal. Add --output FILE.xlsx.")
-        queries = open_inbox(context).records(spec.plural)
+        queries = open_records(open_inbox(context), spec)
         records: Iterable[Found] = queries.select(chosen(context, spec, filters)).all()
         if not on_screen:
             records = with_progress(records, "Exporting")

@@ -6,8 +6,11 @@ import typer
 
 from spapi_inbox.admin.filters import AnyOf, several
 from spapi_inbox.admin.python_api import Inbox
+from spapi_inbox.admin.queries.queries import Queries
+from spapi_inbox.admin.queries.spec import QuerySpec
 from spapi_inbox.cli.connection import connect
 from spapi_inbox.cli.output import print_note
+from spapi_inbox.notifications.types import TYPES
 
 
 def filter_option(name: str, metavar: str, help: str) -> Any:
@@ -41,3 +44,15 @@ def warn_of_stopped_sellers(inbox: Inbox, seller_id: AnyOf) -> None:
             print_note(f"{seller.seller_id} ({seller.region}) is paused until `{resume}`.")
         elif seller.fault:
             print_note(f"{seller.seller_id} ({seller.region}) is waiting. {seller.fault_detail}")
+
+
+def open_records(inbox: Inbox, spec: QuerySpec) -> Queries:
+    """The queries on a kind of record. Old or absent records must not pass for the truth."""
+    queries = inbox.records(spec.plural)
+    if not queries.is_on:
+        setting = TYPES[spec.kind.switched_by[0]].family
+        print_note(
+            f"This deployment does not keep {spec.plural} up to date. "
+            f"Set subscriptions.{setting} = true and deploy."
+        )
+    return queries

@@ -33,6 +33,7 @@ class Queries:
         # A kind that is off costs no reads, and its old records are not shown as current.
         join, on = spec.join, [kind.record for kind in kinds_on]
         self._join = join if join and join.kind.record in on else None
+        self.is_on = spec.kind.record in on  # whether these records are being kept up to date
         self._store = store
         self._pool = pool
         self._find_lanes = find_lanes
