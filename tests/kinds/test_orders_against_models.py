@@ -9,6 +9,7 @@ import pytest
 
 from spapi_inbox import Inbox
 from spapi_inbox.amazon.transport import Response
+from spapi_inbox.local.simulator.order_documents import BUYER
 from spapi_inbox.runtime.clock import MINUTE, iso
 from tests.amazon_models import (
     models_folder,
@@ -182,3 +183,19 @@ def test_no_personal_or_unknown_field_is_stored_logged_or_published(
     for place, text in places.items():
         assert read.id in text, place
         assert CANARY not in text, place
+
+
+def test_the_simulated_buyer_is_not_stored_logged_or_published(world, caplog, capsys):
+    """This needs no copy of Amazon's model, so it is never skipped."""
+    caplog.set_level(logging.DEBUG)
+    world.orders.extra = {"addedNextYear": BUYER}
+    read = world.open().place()
+    world.change(read, cancel_requested=True)
+    searched = world.orders.place(SELLER, "US")
+    world.run(10 * MINUTE)
+    assert world.stored().keys() == {read.id, searched.id}
+    assert BUYER in json.dumps(searched.document())
+    log = str([vars(record) for record in caplog.records]) + str(capsys.readouterr())
+    for text in (everything_kept(world), log):
+        assert read.id in text
+        assert BUYER not in text
