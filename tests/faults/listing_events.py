@@ -60,6 +60,7 @@ class ListingEvents:
             happened["quantity_changed"] = was.quantity != now.quantity
             attributes = [each.document(["attributes"]) for each in (was, now)]
             happened["attributes_changed"] = attributes[0] != attributes[1]
+        if old and exists:  # a listing that returns is compared with its last copy
             shown = [_shown(each) for each in (was, now)]
             happened["title_changed"] = shown[0]["title"] != shown[1]["title"]
             happened["image_changed"] = shown[0]["image_url"] != shown[1]["image_url"]
