@@ -117,6 +117,18 @@ def test_an_order_expires_after_its_last_change_and_followers_are_told(tables):
     assert told == [(old.id, None)]
 
 
+def test_a_marketplace_that_is_erased_and_added_again_announces_no_order_twice(world):
+    announced = world.changes()
+    assert Inbox(world.services).remove_seller(SELLER, ["CA"]) == []
+    lost = world.orders.place(SELLER, "US")
+    world.run(2)
+    world.open(["US", "CA"])
+    world.run(HOUR)
+    assert world.stored() == world.expected()
+    assert world.changes() == [*announced, ["placed"]]
+    assert world.events("Order Changed")[-1]["order_id"] == lost.id
+
+
 def test_commands_say_when_their_kind_is_switched_off(world, cli):
     commands = (["list"], ["count"], ["export"], ["get", world.us.id], ["history", world.us.id])
 

@@ -58,6 +58,7 @@ class Lane:
     deletions_confirmed_at: float = 0  # listings missing since before this may be deleted
     closed_marketplace_ids: tuple[str, ...] = ()  # Amazon refuses these and answers for others
     removed_marketplace_ids: tuple[str, ...] = ()  # by an operator, and not added again since
+    added_again: tuple[str, ...] = ()  # `<marketplace id>:<time>`, for those that were removed
     authorised_at: float = 0  # when it got its token; release 0.1 did not store it
     code_digest: str | None = None  # of its latest OAuth code: only public applications get one
     # `fault` and `closed_marketplace_ids` are about the essential kind. These are about the others.
@@ -72,6 +73,11 @@ class Lane:
     @property
     def id(self) -> str:
         return lane_id(self.seller_id, self.region)
+
+    def added_again_at(self, marketplace_id: str) -> float:
+        """When a removed marketplace was last registered again, or 0."""
+        entries = (entry.partition(":") for entry in self.added_again)
+        return max((float(at) for id, _, at in entries if id == marketplace_id), default=0)
 
     def reauthorise_by(self, *, public: bool) -> float | None:
         """When Amazon ends the authorisation. `public` is what the settings say."""

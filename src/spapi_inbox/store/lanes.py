@@ -22,6 +22,7 @@ ID_LISTS = (
     "marketplace_ids",
     "closed_marketplace_ids",
     "removed_marketplace_ids",
+    "added_again",
     "closed_for_kinds",
 )
 
@@ -56,11 +57,14 @@ class Lanes:
         """Open a lane, or add marketplaces to one and let it try again at once."""
         old = self.get(lane_id(seller_id, region))
         removed: list[str] = []
+        again: list[str] = []
         if old and old.status is not Status.REMOVED:
             status, added_at, first = old.status, old.added_at, old.first_revision
             removed = [id for id in old.removed_marketplace_ids if id not in marketplace_ids]
-            if len(removed) < len(old.removed_marketplace_ids):
+            if back := [id for id in old.removed_marketplace_ids if id in marketplace_ids]:
                 first += REVISIONS_PER_REGISTRATION
+            again = [entry for entry in old.added_again if entry.partition(":")[0] not in back]
+            again += [f"{id}:{now:.3f}" for id in back]
             marketplace_ids = [*old.marketplace_ids, *marketplace_ids]
         else:
             status, added_at = Status.ACTIVE, now
@@ -70,6 +74,7 @@ class Lanes:
             "region": region,
             "marketplace_ids": ",".join(dict.fromkeys(marketplace_ids)),
             **({"removed_marketplace_ids": ",".join(removed)} if removed else {}),
+            **({"added_again": ",".join(again)} if again else {}),
             "status": status,
             "added_at": added_at,
             "first_revision": first,

@@ -70,8 +70,12 @@ def _plan(context: LaneContext, ticket: Work) -> Plan:
     """The checkpoint. A new marketplace, or an operator's request, starts the first load again."""
     asked_at, settings = ticket.dirty_since or context.now(), context.settings
     plan = ticket.progress(Plan) or Plan.starting(asked_at)
-    since = {id: plan.kept_since.get(id, asked_at) for id in context.lane.marketplace_ids}
-    if since.keys() - plan.kept_since.keys() or (ticket.restart and plan.loaded):
+    # A marketplace can be erased and added again between two steps.
+    since = {
+        id: max(plan.kept_since.get(id, asked_at), context.lane.added_again_at(id))
+        for id in context.lane.marketplace_ids
+    }
+    if since.items() - plan.kept_since.items() or (ticket.restart and plan.loaded):
         days = min(settings.order_first_load_days, settings.order_retention_days)
         plan = plan.loading(asked_at - days * DAY)
     return replace(plan, kept_since=since)
