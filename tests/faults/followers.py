@@ -47,7 +47,9 @@ class Follower:
 
     def _apply(self, change):
         key, record = (change.seller_id, change.marketplace_id, change.id), change.record
-        if change.kind != "seller":
+        if change.kind != "seller" and record is None:
+            self.held.pop(key, None)
+        elif change.kind != "seller":
             self.held[key] = record["state"], record["revision"], record["item"]
         elif record:
             self.held[key] = record["status"] == "paused", list(record["marketplace_ids"])

@@ -100,7 +100,10 @@ def test_every_field_input_has_its_expected_outcome_in_every_form():
     cases = [case for case in index["files"] if case["kind"] == "sqs_body"]
     forms = [every_form(bare(folder / case["file"])) for case in cases]
     for bodies in zip(*forms, strict=True):
-        world = World(application_ids=[index["assumed_config"]["application_id"]])
+        world = World(
+            application_ids=[index["assumed_config"]["application_id"]],
+            subscriptions={"fba_inventory": True},
+        )
         for seller, marketplaces in index["assumed_config"]["sellers"].items():
             world.add_seller(seller, marketplaces, sweeps=False)
         for case, body in zip(cases, bodies, strict=True):
