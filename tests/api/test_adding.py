@@ -231,3 +231,18 @@ def test_text_that_can_be_no_seller_id_is_neither_looked_up_nor_quoted(inbox, ca
     with pytest.raises(NotFound) as refusal:
         getattr(inbox, call)("Atzr|" + "x" * 2000)
     assert "Atzr" not in str(refusal.value)
+
+
+def test_a_code_is_refused_with_another_redirect_uri(world, inbox):
+    code, _ = new_code(world, redirect_uri="https://example.com/back")
+    with pytest.raises(BadInput, match="redirect URI"):
+        inbox.add_seller(SELLER, code=code, redirect_uri="https://example.com/other")
+    assert secrets(world) == {}
+
+
+def test_an_outage_of_the_login_is_not_blamed_on_the_code(world, inbox):
+    code, token = new_code(world)
+    with world.amazon.inject(500, operation="token"), pytest.raises(Unavailable):
+        inbox.add_seller(SELLER, code=code)
+    inbox.add_seller(SELLER, code=code)
+    assert list(secrets(world).values()) == [token]

@@ -1,9 +1,10 @@
 """A failure of AWS that is not the expected one is raised, and never taken for success."""
 
 import pytest
-from botocore.exceptions import ClientError, EndpointConnectionError
+from botocore.exceptions import ClientError, EndpointConnectionError, ParamValidationError
 
 from spapi_inbox import Inbox, Problem, Unavailable
+from spapi_inbox.admin.failures import describe_failure
 from spapi_inbox.publish import publisher
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.web.errors import Code, classify
@@ -76,3 +77,7 @@ def test_a_change_that_makes_no_event_is_kept_and_holds_up_no_other(world, monke
 )
 def test_an_http_caller_is_told_to_try_again_only_if_that_can_help(error, code):
     assert classify(error).code is code
+
+
+def test_a_malformed_request_to_aws_is_a_bug_and_not_described_as_a_failure():
+    assert describe_failure(ParamValidationError(report="Missing TableName")) is None

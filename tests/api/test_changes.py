@@ -8,6 +8,7 @@ from itertools import islice
 import pytest
 
 from spapi_inbox import BadInput, CursorExpired, Inbox
+from spapi_inbox.admin.changes import reader
 from spapi_inbox.runtime.clock import DAY, HOUR
 from spapi_inbox.store.change_log import LogEntry
 from spapi_inbox.store.status import Survey
@@ -264,3 +265,16 @@ def test_the_command_prints_rows_and_where_to_go_on(world, cli):
     table = cli("changes", "--after", cursor).stdout.splitlines()
     assert table[1].split() == ["listing", SELLER, US, "SKU-000001", "2", "present"]
     assert cli("changes", "--after", row["cursor"], "--json").stdout == ""
+
+
+def test_a_page_ends_after_many_batches_and_the_next_goes_on(world, inbox, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_BATCHES", 1)
+    world.add_seller(sweeps=False)
+    cursor = head(world, inbox)
+    for sku in "ABC":
+        world.notify(world.amazon.create(SELLER, "US", sku))
+        world.run(2)
+        world.events()
+    page = inbox.changes(cursor)
+    assert page.more
+    assert ids(page.items + read(inbox, page.cursor)[0]) == ["A", "B", "C"]

@@ -7,8 +7,10 @@ import pytest
 from botocore.exceptions import ClientError
 
 from spapi_inbox import Inbox, Problem
+from spapi_inbox.store.bodies import MAX_INLINE_BYTES
 from spapi_inbox.store.subscriptions import Subscription
 from tests.api.shop import OTHER
+from tests.triage.samples import sent
 from tests.world import SELLER
 from tests.world.dynamodb import aws_error
 
@@ -177,3 +179,12 @@ def test_no_other_id_removes_a_seller(world, seller_id):
     with pytest.raises(Problem, match="not registered"):
         Inbox(world.services).remove_seller(seller_id)
     assert world.lane().status == "active"
+
+
+def test_removing_a_marketplace_erases_its_large_notifications_from_the_bucket(world, inbox):
+    world.add_seller(marketplaces=["US", "CA"], sweeps=False)
+    before = set(world.aws.s3.objects)
+    world.deliver(sent("large", Note=random.Random(0).randbytes(2 * MAX_INLINE_BYTES).hex()))
+    (body,) = world.aws.s3.objects.keys() - before
+    assert inbox.remove_seller(SELLER, ["US"]) == []
+    assert body not in world.aws.s3.objects

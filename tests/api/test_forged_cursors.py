@@ -27,3 +27,10 @@ def test_a_cursor_of_feed_issues_must_be_a_small_number(world, start):
     feeds = Inbox(world.services).feeds
     with pytest.raises(BadInput, match="cursor is not valid"):
         feeds.issues(id, after=with_parts(feeds.issues(id, limit=1).next, start))
+
+
+def test_a_history_cursor_must_name_a_revision(world):
+    imported(world, ["A"])
+    listings = Inbox(world.services).records("listings")
+    with pytest.raises(BadInput, match="cursor is not valid"):
+        listings.history_page(world.key("A"), encode_cursor("history", "newest"), 10)

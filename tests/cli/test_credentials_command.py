@@ -70,3 +70,12 @@ def test_new_credentials_end_the_expiry_notice_and_wake_faulted_lanes(world, cli
     world.run(5)
     assert world.copy() == world.truth()
     assert services.store.notices.latest() == {}
+
+
+def test_a_terminal_is_asked_for_both_and_shown_no_secret(world, cli, monkeypatch):
+    monkeypatch.setattr("typer.testing._NamedTextIOWrapper.isatty", lambda _: True, raising=False)
+    id, secret = world.amazon.client_id, world.amazon.rotate_secret()
+    result = cli("credentials", "set", input=f"{id}\n{secret}\n")
+    assert world.services.store.secrets.credentials() == Credentials(id, secret)
+    assert "Client secret:" in result.output
+    assert secret not in result.output

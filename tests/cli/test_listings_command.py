@@ -196,3 +196,9 @@ def test_a_workbook_keeps_text_as_text_and_refuses_what_excel_cannot_hold(world,
     monkeypatch.setattr(excel, "MAX_ROWS", 5)
     assert "at most 5 listings" in cli("listings", "export", "-o", "more.xlsx").stderr
     assert [path.name for path in Path().iterdir()] == ["all.xlsx"]
+
+
+def test_confirming_deletions_gives_its_counts_as_json(world, cli):
+    imported(world, ["A"])
+    result = cli("listings", "confirm-deleted", "--yes", "--json")
+    assert json_rows(result) == [{"matched": 0, "marked": 0}]

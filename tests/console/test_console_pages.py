@@ -7,6 +7,7 @@ from spapi_inbox.admin.api_record import to_time
 from spapi_inbox.admin.triage.health import HealthPoint
 from spapi_inbox.console import chart
 from spapi_inbox.console.pages import VIEWS
+from spapi_inbox.console.server import create_app
 from spapi_inbox.runtime.clock import MINUTE
 from spapi_inbox.store.table import shard
 from spapi_inbox.store.work_rows import SHARDS
@@ -123,3 +124,27 @@ def test_a_pasted_order_number_finds_a_hold_and_holds_are_paged(world, client):
     link = html.unescape(re.search(r'href="([^"]+)">Next holds', first)[1])
     shown = re.findall(r"112-0000000-\d+", first + client.get(f"/secret/holds{link}").text)
     assert len(shown) == len(set(shown)) == 52
+
+
+def test_a_refresh_from_the_failures_page_returns_there(world, client):
+    fill(world, 0)
+    query = f"seller={SELLER}&marketplace=US&sku=SKU-1&back=failures"
+    response = client.post(f"/secret/refresh?{query}", headers={"Origin": "http://localhost"})
+    assert (response.status_code, response.location) == (303, "/secret/failures?done=marked")
+
+
+def test_a_notification_that_is_not_reprocessed_says_why(world):
+    fill(world, 0)
+    world.deploy(application_ids=["amzn1.sp.solution.another"])
+    client = create_app(world.services, "secret").test_client()
+    response = client.post("/secret/reprocess?id=n1", headers={"Origin": "http://localhost"})
+    assert "Not reprocessed. It would be held." in response.text
+
+
+def test_a_bug_is_a_server_error_and_its_text_is_not_shown(world, client):
+    def intercept(*_):
+        raise ZeroDivisionError("canary")
+
+    world.aws.intercept = intercept
+    response = client.get("/secret/holds")
+    assert (response.status_code, "canary" in response.text) == (500, False)

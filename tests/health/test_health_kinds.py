@@ -11,6 +11,7 @@ from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.reconcile.kind import Completion
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 from tests.health.watched import WatchedWorld
+from tests.kinds.fba import SUMMARIES, change, stocked
 from tests.pipeline.test_toy_kind import TOY, TOY_SWEEP, TOYS
 
 
@@ -44,3 +45,13 @@ def test_a_late_sweep_of_another_kind_is_overdue(world):
     world.services.store.work.mark(world.lane(), sweep_marks(world.lane(), TOY_SWEEP))
     world.run(HOUR + 2 * MINUTE)
     assert re.search(r"The toy sweep of \w+ is 6\d minutes overdue", reasons(world))
+
+
+def test_failing_work_stops_counting_once_its_kind_is_switched_off():
+    world = stocked(make=WatchedWorld)
+    world.amazon.inject(500, operation=SUMMARIES, sku="A")
+    change(world, "A", fulfillable=0)
+    world.run_until(world.broken, within=HOUR, step=MINUTE)
+    world.deploy()
+    world.run(2 * MINUTE)
+    assert world.broken() == set()

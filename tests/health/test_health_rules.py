@@ -351,3 +351,9 @@ def test_the_runbook_has_an_entry_for_each_rule_and_every_command_exists():
     written = re.findall(r"`spapi-inbox ([^`]+)`", runbook)
     for command in {*written, *COMMAND_BY_TASK.values(), *(rule.command for rule in RULES)}:
         assert_is_a_command(command)
+
+
+def test_a_secret_whose_expiry_has_no_readable_time_warns_at_once(world):
+    payload = {"applicationOAuthClientSecretExpiry": {"clientSecretExpiryTime": "next month"}}
+    world.announce("APPLICATION_OAUTH_CLIENT_SECRET_EXPIRY", payload)
+    breaks(world, "secret", "warning", "expires soon", within=2 * MINUTE)

@@ -9,7 +9,9 @@ from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests import amazon_models
 from tests.health.watched import WatchedWorld
 from tests.kinds.fba import SUMMARIES, change, changes, copy, is_true, rows, stocked
+from tests.simulator.caller import CA
 from tests.world import SELLER, World
+from tests.world.answers import rewrite_answers
 
 NOTIFICATION = "notifications/FBAInventoryAvailabilityChangeNotification.json"
 RAN_OUT = ("A", "fulfillable_changed", "ran_out")
@@ -254,3 +256,86 @@ def test_amazons_example_notification_reaches_a_record():
     world.run(HOUR)
     assert copy(world) == {sku: figures}
     assert rows(world)[0]["pending"] is False  # the read bears out the figures that it claims
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda body: body["payload"]["granularity"].update(granularityId=CA),
+        lambda body: body["payload"].pop("inventorySummaries"),
+    ],
+)
+def test_an_answer_about_another_marketplace_or_with_no_list_is_not_saved(spoil):
+    world = stocked()
+    with rewrite_answers(world, "/summaries", spoil):
+        change(world, "A", fulfillable=0)
+        world.run(20)
+        assert changes(world) == []
+    world.run_until(lambda: is_true(world), within=10 * MINUTE, step=10)
+    assert changes(world) == [RAN_OUT]
+
+
+def test_a_sku_that_may_be_on_a_further_page_is_read_alone():
+    world = stocked()
+
+    def first_page(body):
+        if len(summaries := body["payload"]["inventorySummaries"]) > 1:
+            del summaries[1:]
+            body["pagination"] = {"nextToken": "more"}
+
+    stocks = [world.amazon.set_stock(SELLER, "US", sku, fulfillable=1) for sku in "AB"]
+    calls = calls_made(world)
+    with rewrite_answers(world, "/summaries", first_page):
+        world.deliver(*map(world.amazon.stock_notification, stocks))
+        world.run(4)  # less than the wait after a doubted answer
+    assert [len(call.skus) for call in calls] == [2, 1]
+    assert is_true(world)
+
+
+def test_a_sku_that_amazon_never_showed_gets_no_record():
+    world = stocked()
+    with world.amazon.inject("not_found", operation=SUMMARIES, sku="GHOST") as fault:
+        change(world, "GHOST", fulfillable=1)
+        world.run(20)
+    assert fault.hits
+    assert (rows(world, sku="GHOST"), changes(world)) == ([], [])
+
+
+def test_a_full_sweep_finds_a_sku_that_amazon_no_longer_shows():
+    world = stocked(full_sweep_hours=1)
+    world.amazon.inject("not_found", operation=SUMMARIES, sku="A")
+    world.run_until(lambda: "A" not in copy(world), within=3 * HOUR, step=10 * MINUTE)
+    assert {row["sku"]: row["state"] for row in rows(world)} == {"A": "missing", "B": "present"}
+
+
+def test_a_page_token_that_leads_to_itself_ends_the_pass_with_an_error():
+    world = World(subscriptions={"fba_inventory": True})
+    world.add_seller()
+    handle = world.amazon.handle
+    world.amazon.handle = lambda method, url, *rest: handle(
+        method, url.replace("&nextToken=loop", ""), *rest
+    )
+    loop = {"pagination": {"nextToken": "loop"}}
+    with rewrite_answers(world, "/summaries", lambda body: body.update(loop)):
+        world.run(2 * MINUTE)
+    errors = {event["kind"]: event["error"] for event in world.events("Import Finished")}
+    assert "kept breaking off" in errors["inventory"]
+    assert world.amazon.count(SUMMARIES) < 20
+
+
+def test_a_page_token_that_has_expired_is_not_sent():
+    world = World(subscriptions={"fba_inventory": True})
+    world.amazon.add_seller(SELLER)
+    world.amazon.seed_stock(SELLER, "US", 60)
+    stalls = [40]
+
+    def stall_once(role, service, operation, request, proceed):
+        if stalls and role == "reconcile" and "seed" in str(request):  # saving the token
+            world.clock.sleep(stalls.pop())
+        return proceed()
+
+    world.aws.intercept = stall_once
+    world.add_seller()
+    world.run(3 * MINUTE)
+    assert (stalls, world.amazon.count(SUMMARIES, 400)) == ([], 0)
+    assert is_true(world)

@@ -1,13 +1,18 @@
 """Offers come from their notifications, and from reads only when those are missing."""
 
+import json
+
 import pytest
 
 from spapi_inbox import Inbox
+from spapi_inbox.kinds.offers import sweep
 from spapi_inbox.kinds.offers.work import OFFER_SET, OFFERS_SWEEP, QUIET_FOR, UNOFFERED_FOR
 from spapi_inbox.local.simulator.offers import Offer
 from spapi_inbox.runtime.clock import HOUR, MINUTE, iso
 from tests.health.watched import WatchedWorld
+from tests.simulator.caller import CA, US
 from tests.world import SELLER, World
+from tests.world.answers import rewrite_answers
 
 ASIN, CALL = "B00EXAMPLE", "getItemOffersBatch"
 RIVAL = {"ARIVAL": "9.99"}
@@ -255,3 +260,43 @@ def test_the_first_load_waits_ever_longer_for_listings_that_do_not_come():
     assert len(passes) <= 3
     world.amazon.set_listing_role(SELLER, granted=True)
     world.run_until(lambda: copy(world), within=HOUR, step=MINUTE)
+
+
+def test_a_notification_that_names_no_condition_is_only_published(world):
+    message = change(world, rivals=RIVAL)
+    del message["Payload"]["AnyOfferChangedNotification"]["OfferChangeTrigger"]["ItemCondition"]
+    deliver(world, message)
+    assert len(world.events("Notification Received")) == 1
+    assert (changes(world), world.amazon.count(CALL)) == ([], 0)
+
+
+def test_two_versions_with_one_time_are_settled_by_a_read(world):
+    older = change(world, our_price="11.00")
+    newer = world.amazon.change_offers(SELLER, "US", ASIN, our_price="12.00")
+    deliver(world, world.amazon.offers_notification(newer), older)
+    world.run(6 * MINUTE)
+    assert (record(world)["our_price"], world.amazon.count(CALL)) == ("12.00", 1)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda body: body.update(json.loads(json.dumps(body).replace(US, CA))),
+        lambda body: body["responses"].append(json.loads("[" * 200 + "]" * 200)),
+    ],
+)
+def test_an_answer_about_another_marketplace_or_nested_too_deeply_is_not_saved(world, spoil):
+    change(world, rivals=RIVAL)
+    with rewrite_answers(world, "/itemOffers", spoil):
+        Inbox(world.services).refresh_part("offers", {"asin": ASIN}, None)
+        world.run(30)
+    assert (world.amazon.count(CALL) > 0, changes(world)) == (True, [])
+    world.run_until(lambda: record(world)["buy_box_ours"] is False, within=10 * MINUTE, step=30)
+
+
+def test_a_first_load_of_several_steps_misses_no_product(monkeypatch):
+    monkeypatch.setattr(sweep, "ROWS_PER_STEP", 2)
+    world = new_world()
+    world.amazon.seed_catalogue(SELLER, "US", 4)
+    world.run(5 * MINUTE)
+    assert len(copy(world)) == 5

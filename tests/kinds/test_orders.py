@@ -5,14 +5,19 @@ import json
 import pytest
 
 from spapi_inbox import Inbox
+from spapi_inbox.admin.doctor.amazon_hops import NO_SELLER
 from spapi_inbox.admin.doctor.roles import roles
+from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.kinds.orders.sweep_plan import FRESH, LOAD, Plan
+from spapi_inbox.kinds.orders.work import EXPIRY, ORDER
 from spapi_inbox.local.control import SELLER as LOCAL_SELLER
 from spapi_inbox.project import ROOT
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.kinds.order_shop import OrderShop
+from tests.simulator.caller import CA, US
 from tests.triage.queues import Queues
 from tests.world import SELLER
+from tests.world.answers import rewrite_answers
 
 
 @pytest.fixture
@@ -213,3 +218,44 @@ def test_a_missing_role_is_named_and_holds_up_no_listing(shop):
     shop.orders.without_role.clear()
     shop.run(20 * MINUTE)
     assert shop.stored() == shop.expected()
+
+
+def test_an_answer_that_has_lost_its_items_is_read_again_before_it_is_saved(shop):
+    order = shop.place()
+    with rewrite_answers(shop, order.id, lambda body: body["order"].pop("orderItems")):
+        shop.change(order, status="SHIPPED")
+    assert shop.status(order) == "UNSHIPPED"
+    shop.run(MINUTE)
+    assert shop.stored() == shop.expected()
+    assert shop.changes() == [["placed"], ["shipped", "status_changed"]]
+
+
+def test_a_notified_order_of_a_marketplace_that_was_not_added_is_not_kept():
+    shop = OrderShop()
+    shop.amazon.add_seller(SELLER, ["US", "CA"])
+    shop.open(["US"])
+    message = json.dumps(shop.orders.notification(shop.orders.place(SELLER, "CA")))
+    assert shop.deliver(message.replace(CA, US)) == []
+    shop.run(3)
+    assert (shop.amazon.count("getOrder"), shop.stored(), shop.changes()) == (1, {}, [])
+
+
+def test_the_doctor_does_not_take_an_outage_or_no_seller_for_a_missing_role(shop):
+    shop.amazon.inject(500, operation="getOrder")
+    assert roles(shop.services, [shop.lane()]).status == "unknown"
+    assert roles(shop.services, []) is NO_SELLER
+
+
+def test_an_order_that_waits_for_a_read_expires_only_after_it():
+    shop = OrderShop()
+    order = shop.orders.place(SELLER, "US", updated_at=shop.clock.now() - 20 * DAY)
+    shop.open()
+    shop.deploy(subscriptions={"orders": True}, order_retention_days=19, order_first_load_days=1)
+    shop.amazon.after_answer = lambda call, _: call.operation == "getOrder" and shop.run(20)
+    keys = shop.key(order.id, kind=ORDER), shop.key("", kind=EXPIRY)
+    shop.services.store.work.mark(shop.lane(), [Mark(key, Cause.OPERATOR) for key in keys])
+    shop.tick()
+    shop.run(10)
+    assert list(shop.stored()) == [order.id]
+    shop.run(3 * MINUTE)
+    assert shop.stored() == {}

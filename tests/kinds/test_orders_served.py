@@ -1,6 +1,7 @@
 """Orders reach every face of the product, and leave it when they expire or are erased."""
 
 import json
+import shlex
 
 import pytest
 
@@ -139,3 +140,10 @@ def test_commands_say_when_their_kind_is_switched_off(world, cli):
     world.deploy()
     assert notes() == [1] * 5
     assert world.us.id in cli("orders", "list").stdout
+
+
+def test_an_order_too_large_for_an_event_names_the_command_that_shows_it_whole(world, cli):
+    world.place(skus=tuple(f"SKU-{number}" for number in range(1200)))
+    event = world.events("Order Changed")[-1]
+    assert (event["truncated"], len(event["after"]["items"])) == (True, 100)
+    assert "SKU-1199" in cli(*shlex.split(event["rest"])[1:]).stdout

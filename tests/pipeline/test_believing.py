@@ -167,3 +167,16 @@ def test_a_hot_keys_superseded_read_leaves_it_dirty_and_never_replaces_a_later_r
     assert not store.complete(ticket, replace(ticket.read(world.clock.now()), digest="earlier"))
     saved = world.work("SKU")
     assert (saved.digest, saved.dirty, saved.priority.urgent) == ("later", True, True)
+
+
+def test_witnesses_that_cannot_be_read_confirm_nothing():
+    world = settled()
+    world.notify(world.amazon.create(SELLER, "US", "WITNESS"))
+    world.run(MINUTE)
+    before = world.copy()
+    world.amazon.inject("partial", sku="SKU")
+    failure = world.amazon.inject(500, operation="getListingsItem", sku="WITNESS")
+    change(world, price="1.00")
+    world.run_until(lambda: failure.hits, within=2 * HOUR, step=MINUTE)
+    world.run(MINUTE)
+    assert world.copy() == before

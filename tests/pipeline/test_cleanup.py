@@ -111,3 +111,12 @@ def test_changes_still_in_the_stream_leave_no_history_of_an_erased_seller(world)
     assert remove_seller(world.services, SELLER) == []
     assert world.events()
     assert rows(world) == []
+
+
+def test_a_lane_with_no_objects_is_passed_over_without_reading_its_rows(world):
+    world.add_seller(sweeps=False)
+    world.notify(*(world.amazon.create(SELLER, "US", str(number)) for number in range(20)))
+    world.run(5)
+    before = world.aws.dynamodb.items_read
+    world.functions["schedule"].store.cleanup.run()
+    assert 0 < world.aws.dynamodb.items_read - before < 20

@@ -5,6 +5,7 @@ import pytest
 from spapi_inbox.local.simulator import Issue
 from spapi_inbox.runtime.clock import DAY, HOUR, MINUTE
 from tests.world import SELLER, World
+from tests.world.answers import rewrite_answers
 
 DOCUMENT = "getFeedDocument"
 
@@ -128,3 +129,19 @@ def test_a_feed_in_a_closed_marketplace_waits_until_it_reopens(world):
     world.amazon.reopen_marketplace(SELLER, "US")
     world.run(HOUR + MINUTE)
     assert [event["error"] for event in world.events("Feed Finished")] == [None]
+
+
+def test_a_result_that_is_not_an_object_ends_with_an_error(world):
+    finish(world, content=b"[]")
+    world.run(HOUR)
+    assert "not a JSON object" in world.events("Feed Finished")[0]["error"]
+
+
+def test_a_feed_that_still_shows_as_running_is_asked_for_again(world):
+    running = {"processingStatus": "IN_PROGRESS"}
+    with rewrite_answers(world, "/feeds/2021-06-30/feeds/", lambda body: body.update(running)):
+        finish(world)
+        world.run(2)
+    assert (world.amazon.count("getFeed") > 0, world.events("Feed Finished")) == (True, [])
+    world.run(MINUTE)
+    assert [event["status"] for event in world.events("Feed Finished")] == ["DONE"]

@@ -1,5 +1,7 @@
 """What the engine does for any kind: its switch, its own faults, and its own share of a worker."""
 
+from dataclasses import replace
+
 import pytest
 
 from spapi_inbox import Inbox
@@ -9,6 +11,7 @@ from spapi_inbox.runtime.clock import HOUR, MINUTE
 from spapi_inbox.wiring import health, schedule
 from tests.faults.other_kinds import FACES
 from tests.health.watched import Depths
+from tests.simulator.caller import CA
 from tests.world import SELLER, World
 
 ALL_ON = {face.setting: True for face in FACES.values()}
@@ -124,3 +127,11 @@ def test_a_revoked_token_pauses_every_kind():
     world.amazon.reauthorize(SELLER)
     world.run(15 * MINUTE)
     assert world.lane().fault is None
+
+
+def test_the_doctor_asks_for_no_kind_in_a_closed_marketplace():
+    world = shop(("US", "CA"), subscriptions={"fba_inventory": True})
+    world.amazon.inject(403, operation="getInventorySummaries", marketplace="CA")
+    assert roles(world.services, [world.lane()]).status == "broken"
+    closed = replace(world.lane(), closed_marketplace_ids=(CA,))
+    assert roles(world.services, [closed]).status == "ok"

@@ -84,3 +84,8 @@ def test_a_report_that_cannot_be_read_rightly_is_an_error(content, cause):
 def test_a_fatal_report_gives_its_reason_in_one_line():
     api, document_id = report(status="FATAL", reason="This store has\nno catalogue.")
     assert api.report_failure(document_id) == "This store has no catalogue."
+
+
+def test_a_sku_in_the_first_column_is_not_moved_by_later_tabs():
+    api, document_id = report(content=b"seller-sku\titem-name\nA\tStone\tjug\n")
+    assert api.report_skus(document_id) == ["A"]

@@ -16,6 +16,7 @@ from spapi_inbox.events import Event, Flat
 from spapi_inbox.events.model import record_fields
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.reconcile.kind import Completion, Kind
+from spapi_inbox.reconcile.worker import MAX_TASKS
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 from tests.world import SELLER, World
 
@@ -137,3 +138,34 @@ def test_a_backlog_of_toys_that_cannot_be_read_holds_up_no_listing(world, status
     world.notify(world.amazon.create(SELLER, "US", "SKU"))
     world.run(3)
     assert world.copy() == world.truth()
+
+
+def test_each_kind_has_its_own_job_and_task_slots():
+    started = []
+
+    def hang(context, ticket):
+        started.append(ticket.key.type)
+        context.clock.sleep(MINUTE)
+        return Completion(ticket, ticket.read(context.now()))
+
+    slots = KINDS[0].max_jobs  # if they were shared, toys would leave none for listings
+    hanging = replace(
+        TOYS,
+        read=lambda context, quota, tickets: [hang(context, tickets[0])],
+        tasks={TOY_SWEEP: hang},
+        max_jobs=slots,
+    )
+    world = World(kinds=(*KINDS, hanging))
+    (lane,) = world.add_seller(sweeps=False)
+    for type, count in ((TOY_SWEEP, 2 * MAX_TASKS), (TOY, 2 * slots * QUOTA.batch_size)):
+        keys = [world.key(str(number), kind=type) for number in range(count)]
+        world.services.store.work.mark(lane, [Mark(key, Cause.NOTIFICATION) for key in keys])
+        world.tick()
+        world.run(5)
+    assert (len(started), started.count(TOY_SWEEP)) == (slots, MAX_TASKS)
+
+    world.notify(world.amazon.create(SELLER, "US", "SKU"))  # a read
+    world.deliver(world.amazon.finish_feed(SELLER, "US"))  # a task
+    world.run(5)
+    assert world.copy() == world.truth()
+    assert (len(world.events("Feed Finished")), len(started)) == (1, slots)

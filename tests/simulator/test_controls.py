@@ -173,3 +173,19 @@ def test_bad_input_is_named_and_changes_nothing(local):
         assert cause in response.json()["message"]
     assert (local.listing().version, local.received) == (1, [])
     assert list(local.amazon.accounts.sellers) == [SELLER]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("UNKNOWN",), "has no listing 'UNKNOWN'"),
+        ((SKU, "--end", "--price", "5"), "an offer that ends has none"),
+    ],
+)
+def test_offers_that_cannot_be_set_are_refused_with_the_cause(local, options, cause):
+    result = local.cli("set-offers", *options)
+    assert (result.exit_code, cause in result.stderr) == (1, True)
+
+
+def test_a_change_that_sends_nothing_says_so(local):
+    assert "No notification" in local.cli("edit-listing", SKU, "--price", "5").stderr

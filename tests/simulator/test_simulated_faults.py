@@ -48,3 +48,16 @@ def test_a_closed_marketplace_answers_400_and_reopens_with_its_listings(amazon, 
 
     amazon.reopen_marketplace(SELLER, "US")
     assert skus_in(caller.search()) == {"A", "B"}
+
+
+def test_a_false_sku_is_never_one_that_was_asked_for(amazon, caller):
+    amazon.inject("other_sku")
+    assert skus_in(caller.search_skus("A", "A-OTHER")) == {"A-OTHER-OTHER"}
+
+
+def test_a_fault_for_one_sku_leaves_the_stock_of_the_others(amazon, caller):
+    amazon.seed_stock(SELLER, "CA", ["A", "B"])
+    amazon.inject("not_found", operation="getInventorySummaries", sku="A")
+    query = {"granularityType": "Marketplace", "granularityId": CA, "marketplaceIds": CA}
+    found = caller.call("GET", "/fba/inventory/v1/summaries", sellerSkus="A,B", **query).json()
+    assert [each["sellerSku"] for each in found["payload"]["inventorySummaries"]] == ["B"]

@@ -112,3 +112,15 @@ def test_drift_is_read_back_as_it_was_stored(world, detail):
     store, drifted = world.services.store, [Drift(FEED, SubscriptionState.FAILED, detail)]
     store.commit(store.subscriptions.put_drift(LANE, drifted))
     assert store.subscriptions.drift() == {LANE: drifted}
+
+
+def test_a_type_that_amazon_refuses_to_show_does_not_stop_the_daily_check(subscribed):
+    subscribed.amazon.inject(400, operation="getSubscriptions", times=1)
+    subscribed.run_until(lambda: found(subscribed), within=1.2 * DAY, step=HOUR)
+    assert len(found(subscribed)) == 1
+    assert audit(subscribed).error is None
+
+
+def test_a_damaged_drift_is_named_and_not_misread():
+    with pytest.raises(ValueError, match="'nonsense' is not a stored drift"):
+        Drift.parse("nonsense")

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from spapi_inbox import BadInput, Inbox, NotFound
+from spapi_inbox.domain.work import Cause, Mark
 from spapi_inbox.runtime import exact_json
 from spapi_inbox.runtime.clock import HOUR, iso
 from tests.triage.queues import Queues
 from tests.triage.samples import order, sent
+from tests.triage.test_feeds import finish
 from tests.world import SELLER
 
 
@@ -81,3 +83,30 @@ def test_only_a_feed_can_be_dismissed(world, inbox):
 def test_a_mistake_is_classed_and_named(inbox, error, call):
     with pytest.raises(error, match="nothing"):
         call(inbox)
+
+
+def test_a_feed_that_is_marked_again_while_it_is_dismissed_stays(world, inbox):
+    world.add_seller(sweeps=False)
+    finish(world, content=b"<xml/>", wait=60)
+    feeds = list(inbox.failed_work.reads())
+    world.services.store.work.mark(world.lane(), [Mark(feeds[0].ticket.key, Cause.OPERATOR)])
+    (result,) = inbox.failed_work.dismiss(feeds)
+    assert (result.outcome, "marked again" in result.reason) == ("skipped", True)
+
+
+def test_a_notification_that_leaves_the_inbox_while_it_is_reprocessed_is_skipped(world, inbox):
+    world.add_seller(sweeps=False)
+    world.deliver(sent("n1"))
+    found = inbox.notifications.find("n1")
+    (listed,) = world.services.store.inbox.summaries()
+    assert listed.notification_id == "n1"
+
+    def expire_first(role, service, operation, request, proceed):
+        if operation == "transact_write_items":
+            world.aws.dynamodb.store(tuple(listed.key), None)
+        return proceed()
+
+    world.aws.intercept = expire_first
+    (result,) = inbox.notifications.reprocess(found)
+    assert (result.outcome, result.reason) == ("skipped", "It has just left the inbox.")
+    assert world.work("SKU-1").generation == 1
