@@ -278,3 +278,12 @@ def test_a_page_ends_after_many_batches_and_the_next_goes_on(world, inbox, monke
     page = inbox.changes(cursor)
     assert page.more
     assert ids(page.items + read(inbox, page.cursor)[0]) == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize(("options", "succeeds"), [((), False), (("--follow",), True)])
+def test_ctrl_c_is_a_normal_end_only_when_following(world, cli, options, succeeds):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    world.aws.intercept = interrupt
+    assert (cli("changes", *options).exit_code == 0) is succeeds

@@ -107,3 +107,13 @@ def test_a_codes_token_is_written_once_more_after_the_last_wait(world, token, lo
     else:
         assert redeem(world.services, SELLER, code, None) == token
         assert redeem(world.services, SELLER, code, None) == token
+
+
+def test_a_bug_while_subscribing_is_raised_and_not_reported_as_a_refusal(world, inbox, token):
+    def fail(call, _):
+        if call.operation == "getDestinations":
+            raise ZeroDivisionError
+
+    world.amazon.after_answer = fail
+    with pytest.raises(ZeroDivisionError):
+        inbox.add_seller(SELLER, ["US"], token)

@@ -6,6 +6,8 @@ import pytest
 
 from spapi_inbox import Inbox
 from spapi_inbox.admin.doctor.roles import roles
+from spapi_inbox.domain.work import Cause, Mark
+from spapi_inbox.kinds.listings.work import FULL_SWEEP
 from spapi_inbox.kinds.registry import KINDS
 from spapi_inbox.runtime.clock import HOUR, MINUTE
 from spapi_inbox.wiring import health, schedule
@@ -135,3 +137,19 @@ def test_the_doctor_asks_for_no_kind_in_a_closed_marketplace():
     assert roles(world.services, [world.lane()]).status == "broken"
     closed = replace(world.lane(), closed_marketplace_ids=(CA,))
     assert roles(world.services, [closed]).status == "ok"
+
+
+@pytest.mark.parametrize("sweeping", [False, True])
+def test_an_import_is_not_announced_unless_its_sweep_has_finished(world, sweeping):
+    (lane,) = world.add_seller(sweeps=False)
+    types = [KINDS[0].import_task, FULL_SWEEP] if sweeping else [KINDS[0].import_task]
+    marks = [Mark(world.key("", kind=type), Cause.SWEEP) for type in types]
+    world.amazon.after_answer = lambda call, _: call.operation != "token" and world.run(20)
+    world.services.store.work.mark(lane, marks)
+    world.tick()
+    world.run(10)
+    assert world.work("", kind=types[0]).read_at
+    assert world.events("Import Finished") == []
+    world.amazon.after_answer = None
+    world.run(10 * MINUTE)
+    assert len(world.events("Import Finished")) == (1 if sweeping else 0)

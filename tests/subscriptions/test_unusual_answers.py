@@ -60,3 +60,12 @@ def test_a_refusal_of_a_sellers_token_is_classed_by_its_code(account, code, faul
     with pytest.raises(LaneFault) as raised:
         api.subscriptions("ORDER_CHANGE")
     assert raised.value.fault is fault
+
+
+def test_a_second_subscription_beside_the_right_one_is_deleted(account):
+    account.reconcile()
+    to_our_queue = {"region": "na", "resource": {"sqs": {"arn": QUEUE}}}
+    account.amazon.subscribe(SELLER, "FEED_PROCESSING_FINISHED", version="2.0", **to_our_queue)
+    assert "still live beside it" in account.cli("subscriptions", "status", "--json").stdout
+    assert account.reconcile().exit_code == 0
+    assert len(account.live("FEED_PROCESSING_FINISHED")) == 1
