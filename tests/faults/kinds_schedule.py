@@ -103,5 +103,6 @@ class KindsSchedule(Schedule):
     def _differences(self, kind):
         if kind in FACES:
             return self._others.differences([kind])
-        copy, truth = self.promises.copies.of[self.keys[1]], self._amazon.listing(*self.keys[1])
-        return [] if copy.version == truth.version else [(self.keys[1], truth.version)]
+        key = self.keys[1]  # it has no copy if Amazon deleted it before the import
+        copy, truth = self.promises.copies.of.get(key), self._amazon.listing(*key)
+        return [] if copy and copy.version == truth.version else [(key, truth.version)]
