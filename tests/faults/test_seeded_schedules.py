@@ -48,6 +48,10 @@ def test_a_bug_put_in_on_purpose_is_caught_by_the_promise_that_it_breaks(
     assert play(Schedule(seed)) is None
 
 
+def test_a_confirmation_does_not_hide_a_listing_that_goes_missing_after_it():
+    assert not play_seeds([8180]).broken
+
+
 def test_a_failure_names_a_seed_that_replays_it(monkeypatch):
     mutate, (promise, _), first = MUTANTS["no_generation_check"]
     mutate(monkeypatch.setattr)

@@ -173,7 +173,11 @@ def _paused_kinds(readings: Readings, lane: Lane) -> Findings:
 
 def deletions(readings: Readings) -> Findings:
     for id, text in readings.survey.deletion_waves.items() if readings.survey else ():
-        if id in readings.lanes and not just_confirmed(readings.lanes[id], readings.now):
+        if (
+            id in readings.lanes
+            and readings.survey
+            and readings.survey.at > readings.lanes[id].deletions_confirmed_at
+        ):
             yield Finding(f"{id}: {text}", f"listings confirm-deleted --seller {seller_of(id)}")
 
 

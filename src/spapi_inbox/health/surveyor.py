@@ -155,8 +155,7 @@ class Surveyor:
         return max(self._now - since, 0)
 
     def _missing(self, lane: Lane) -> str | None:
-        if just_confirmed(lane, self._now):
-            return None
+        confirmed_at = lane.deletions_confirmed_at if just_confirmed(lane, self._now) else 0
         sources, most = self._sources, self._sources.settings.max_missing_listings
         # Asking by marketplace costs more queries, so it is done only to leave a closed one out.
         still_open = [id for id in lane.marketplace_ids if id not in lane.closed_marketplace_ids]
@@ -166,13 +165,14 @@ class Surveyor:
             for id in scopes
         )
         keys = list(islice(chain.from_iterable(groups), most + 1))
-        if len(keys) > most:
+        if len(keys) > most and not confirmed_at:
             return (
                 f"More than {most:,} listings are missing, and none is deleted until you confirm."
             )
         works = sources.store.work.tickets_of(LISTING, keys[:SAMPLE]).values()
         times = [work.missing_since for work in works if work.state is State.MISSING]
-        waited = self._now - min(filter(None, times), default=self._now)
+        unconfirmed = (time for time in times if time and time > confirmed_at)
+        waited = self._now - min(unconfirmed, default=self._now)
         if waited <= MISSING_LIMIT:
             return None
         return (
